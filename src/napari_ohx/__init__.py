@@ -1,0 +1,1 @@
+"""Segment and measure macular holes in retinal OCT."""

@@ -1,0 +1,1 @@
+"""One eye's results as a whole: analyse and save."""

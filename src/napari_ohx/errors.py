@@ -1,0 +1,11 @@
+"""Problems that a user can put right."""
+
+
+class OhxError(ValueError):
+    """Bad input or set-up. The message is one line that names the cause."""
+
+
+def first_line(error: BaseException) -> str:
+    """Return an error's cause, short enough for a table cell or a status line."""
+    line = str(error).strip().partition("\n")[0]
+    return line if isinstance(error, OhxError) else f"{type(error).__name__}: {line}".removesuffix(": ")

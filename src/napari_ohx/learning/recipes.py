@@ -1,0 +1,110 @@
+"""Named training configurations."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Augmentation:
+    """The defaults are the paper's. Chances run from 0 to 1; other values are the largest change."""
+
+    flip_chance: float = 0.5
+    rotation_deg: float = 5
+    shear_deg: float = 1.5
+    shift: float = 0.03
+    scale: float = 1.03
+    speckle: float = 0.02
+    speckle_chance: float = 0.5
+    z_jitter_chance: float = 0.2
+    """One neighbour is swapped for the centre slice, or the two change places."""
+    channel_dropout_chance: float = 0.1
+
+    repeat_chance: float = 0
+    """The centre slice stands in for both neighbours, as it does for a single scan."""
+    tilt: float = 0
+    bend: float = 0
+    rescale_chance: float = 0
+    """The scan is cropped or shrunk far beyond `scale`."""
+    gamma: float = 1
+    other_scanner_chance: float = 0
+    """Noise, blur, shadows and saturation, each with this chance."""
+    clutter_chance: float = 0
+    """Icons, scale bars and white corners."""
+
+
+ANY_SCANNER = Augmentation(
+    rotation_deg=3, shift=0.08, scale=1.35, speckle=0.14, speckle_chance=0.3, channel_dropout_chance=0,
+    repeat_chance=0.5, tilt=0.35, bend=0.3, rescale_chance=0.22, gamma=1.6, other_scanner_chance=0.3,
+    clutter_chance=0.25,
+)  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loss:
+    """The weight of each term. The defaults are the paper's, which does not state its class weights."""
+
+    dice: float = 2 / 3
+    focal_tversky: float = 1 / 3
+    cross_entropy: float = 0
+    class_weights: tuple[float, ...] = (0.25, 0.5, 2, 2, 0.5)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EarlyStopping:
+    """Stop when validation hole Dice stalls, and keep the best epoch."""
+
+    warm_up_epochs: int = 8
+    patience: int = 5
+    min_gain: float = 0.002
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """The defaults are the paper's."""
+
+    architecture: str = "unet48"
+    augmentation: Augmentation = Augmentation()  # noqa: RUF009 (frozen)
+    loss: Loss = Loss()  # noqa: RUF009
+    optimiser: Literal["adamw", "muon"] = "adamw"
+    learning_rate: float = 1.5e-4
+    weight_decay: float = 1e-2
+    warm_up_steps: int = 800
+    clip_norm: float = 1
+    epochs: int = 24
+    steps_per_epoch: int | None = None
+    """None passes over every example once. A number draws examples by their weights."""
+    batches: tuple[tuple[int, int, int], ...] = ((3, 512, 512),)
+    """The (examples, depth, width) of successive batches, repeated in turn."""
+    early_stopping: EarlyStopping | None = EarlyStopping()  # noqa: RUF009
+    frozen_norm_share: float = 0
+    """The last share of the steps, in which BatchNorm uses its stored statistics as it will in use."""
+    mixed_precision: bool = True
+    seed: int = 42
+
+
+# Muon reaches a given loss in far fewer steps than AdamW, which is what makes a CPU enough.
+_ON_A_CPU = Recipe(
+    augmentation=ANY_SCANNER,
+    loss=Loss(dice=1, focal_tversky=0, cross_entropy=2, class_weights=(0.5, 1, 1.5, 1.5, 0.7)),
+    optimiser="muon",
+    learning_rate=3e-3,
+    weight_decay=0.03,
+    warm_up_steps=60,
+    early_stopping=None,
+)
+
+RECIPES = {
+    "paper": Recipe(),
+    "baseline-2d": Recipe(architecture="unet64-2d"),
+    "baseline-2.5d": Recipe(architecture="unet64"),
+    "fast": replace(
+        _ON_A_CPU,
+        architecture="compact",
+        epochs=20,
+        steps_per_epoch=500,
+        batches=((8, 320, 256), (8, 320, 256), (6, 512, 192), (8, 320, 256), (5, 256, 512), (3, 512, 512)),
+        frozen_norm_share=0.1,
+    ),
+    # GroupNorm takes its statistics from the whole input, so the strips keep the slice's full height.
+    "unet48": replace(_ON_A_CPU, learning_rate=2e-3, epochs=12, steps_per_epoch=200, batches=((2, 512, 112),)),
+}

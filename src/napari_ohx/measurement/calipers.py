@@ -1,0 +1,180 @@
+"""Placing the calipers on one slice's hole."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from napari_ohx.measurement.rpe import Floor, find_floor, lower_edge
+from napari_ohx.scans.regions import bounding_box, largest_region
+from napari_ohx.scans.spacing import Spacing
+from napari_ohx.scans.tissue import BACKGROUND, CYST, HOLE, RETINA
+
+Point = tuple[float, float]
+
+_MIDDLE_RETINA = (0.15, 0.8)  # as shares of the lower lip's height
+_LEVEL_STEP_PX = 0.5
+_LIP_REACH = 0.75  # how far from the wall a lip's summit is sought, in hole heights
+_THINNEST_WALL = 0.2  # in hole heights; anything thinner is a flap
+_USUAL_ASPECT = 2.5  # only sizes those two search ranges when the spacing is unknown
+
+
+@dataclass(frozen=True)
+class Caliper:
+    """A line between two (row, column) points."""
+
+    start: Point
+    end: Point
+
+    @property
+    def length_px(self) -> float:
+        return float(np.hypot(*np.subtract(self.end, self.start)))
+
+    def length_um(self, spacing: Spacing) -> float:
+        return float(np.hypot(*np.subtract(self.end, self.start) * (spacing.axial_um, spacing.lateral_um)))
+
+
+@dataclass(frozen=True)
+class HoleCalipers:
+    mld: Caliper
+    base: Caliper
+    height: Caliper
+    inner_opening: Caliper | None
+    """None under a roof."""
+    cut_by_edge: bool
+    has_walls: bool
+    """False if no level of the middle retina had a wall on both sides."""
+
+
+@dataclass(frozen=True)
+class _Chords:
+    """The hole's widest cut at each level above the floor, parallel to the RPE."""
+
+    levels: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+
+    @property
+    def widths(self) -> np.ndarray:
+        return self.right - self.left
+
+
+def place_calipers(labels: np.ndarray, spacing: Spacing | None) -> HoleCalipers | None:
+    """Measure the largest hole on a slice, if it has one."""
+    hole = largest_region(labels == HOLE)
+    if hole is None:
+        return None
+    box = bounding_box(hole)
+    hole[box] = ndimage.binary_fill_holes(hole[box])  # debris floating in the gap is no wall
+    tissue = (labels == RETINA) | (labels == CYST)
+    floor = find_floor(labels, hole)
+    chords = _cut_chords(hole, box, floor)
+    aspect = spacing.lateral_um / spacing.axial_um if spacing else _USUAL_ASPECT
+    height_in_columns = chords.levels[-1] / aspect
+
+    lips = _lip_summits(tissue, chords, floor, int(_LIP_REACH * height_in_columns) + 2)
+    lower_lip = min(chords.levels[-1], *(level for _, level in lips))
+    low, high = np.multiply(_MIDDLE_RETINA, lower_lip)
+    middle = (chords.levels >= low) & (chords.levels <= high)
+    walled = middle & _between_walls(tissue, chords, floor, max(3, int(_THINNEST_WALL * height_in_columns)))
+    candidates = next(np.flatnonzero(some) for some in (walled, middle, chords.widths > 0) if some.any())
+    widths = chords.widths[candidates]
+    ties = candidates[widths <= widths.min() + 1e-6]
+    waist = ties[len(ties) // 2]
+
+    def along_rpe(left: float, right: float, level: float) -> Caliper:
+        return Caliper(*((float(floor.row(column) - level), float(column)) for column in (left, right)))
+
+    return HoleCalipers(
+        mld=along_rpe(chords.left[waist], chords.right[waist], chords.levels[waist]),
+        base=along_rpe(*_base_ends(hole, chords, floor), 0),
+        height=_perpendicular(floor, *max(lips, key=lambda lip: lip[1]), aspect if spacing else 1),
+        inner_opening=along_rpe(*opening) if (opening := _opening(labels, hole, box, floor)) else None,
+        cut_by_edge=bool(hole[0].any() or hole[-1].any() or hole[:, 0].any() or hole[:, -1].any()),
+        has_walls=bool(walled.any()),
+    )
+
+
+def _cut_chords(hole: np.ndarray, box: tuple[slice, ...], floor: Floor) -> _Chords:
+    rows, columns = np.nonzero(hole[box])
+    heights = floor.row(columns + box[1].start) - (rows + box[0].start)
+    levels = np.arange(min(heights.max(), _LEVEL_STEP_PX), heights.max() + 0.25, _LEVEL_STEP_PX)
+    across = np.arange(box[1].start - 1, box[1].stop + 1)
+    points = np.broadcast_arrays(floor.row(across) - levels[:, None], across)
+    cover = ndimage.map_coordinates(hole.view(np.uint8), points, np.float32, order=1, mode="grid-constant")
+    found = []
+    for level, line in zip(levels, cover, strict=True):
+        edges = np.flatnonzero(np.diff(line >= 0.5))
+        if len(edges):
+            longest = 2 * np.argmax(edges[1::2] - edges[::2])
+            first, last = edges[longest] + 1, edges[longest + 1]
+            # Partly covered pixels at each end place the wall to a fraction of a pixel.
+            middle, start = (first + last + 1) // 2, max(first - 2, 0)
+            centre = across[middle] - 0.5
+            found.append((level, centre - line[start:middle].sum(), centre + line[middle : last + 3].sum()))
+    return _Chords(*np.array(found or [(1, box[1].start - 0.5, box[1].stop - 0.5)], float).T)
+
+
+def _look_up(mask: np.ndarray, floor: Floor, columns: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    points = np.broadcast_arrays(floor.row(columns) - levels, columns)
+    return ndimage.map_coordinates(mask.view(np.uint8), points, order=0, mode="grid-constant").astype(bool)
+
+
+def _between_walls(tissue: np.ndarray, chords: _Chords, floor: Floor, thickness: int) -> np.ndarray:
+    outward, levels = np.arange(thickness) + 1.5, chords.levels[:, None]
+    left = _look_up(tissue, floor, chords.left[:, None] - outward, levels)
+    right = _look_up(tissue, floor, chords.right[:, None] + outward, levels)
+    return left.all(axis=1) & right.all(axis=1)
+
+
+def _lip_summits(tissue: np.ndarray, chords: _Chords, floor: Floor, reach: int) -> list[tuple[float, float]]:
+    """Return the (column, level) of the inner surface's highest point beside each wall."""
+    upper = len(chords.levels) * 2 // 3
+    summits = []
+    for wall, side in ((chords.left[upper], -1), (chords.right[upper], 1)):
+        columns = np.round(wall + side * np.arange(2, reach + 2)).astype(int)
+        columns = columns[(columns >= 0) & (columns < tissue.shape[1])]
+        columns = columns[tissue[:, columns].any(axis=0)]
+        levels = floor.row(columns) - tissue[:, columns].argmax(axis=0) + 0.5
+        if len(columns) and levels.max() > chords.levels[-1] / 3:
+            summits.append((float(columns[levels.argmax()]), float(levels.max())))
+        else:
+            summits.append((float(wall), float(chords.levels[-1])))
+    return summits
+
+
+def _base_ends(hole: np.ndarray, chords: _Chords, floor: Floor) -> tuple[float, float]:
+    """Return the columns where the walls meet the RPE."""
+    columns, rows = lower_edge(hole)
+    # A little above the floor still counts: the RPE curves, and a mask's corners are rounded.
+    grounded = np.flatnonzero(floor.row(columns) - rows < max(1.5, 0.07 * chords.levels[-1]))
+    low = (chords.levels >= 1) & (chords.levels <= 5)
+    ends = []
+    for index, wall, side in ((grounded[0], chords.left, -1), (grounded[-1], chords.right, 1)):
+        end = columns[index] + side / 2
+        if low.sum() > 4:
+            # A straight wall, followed down to the floor, places the corner within its last pixel.
+            line = np.polyfit(chords.levels[low], wall[low], 1)
+            if np.abs(np.polyval(line, chords.levels[low]) - wall[low]).max() < 0.5 + 0.3 * abs(line[0]):
+                end = line[1] if side * (line[1] - end) < 1 + abs(line[0]) else end
+        ends.append(float(end))
+    return ends[0], ends[1]
+
+
+def _perpendicular(floor: Floor, column: float, level: float, aspect: float) -> Caliper:
+    """Drop a line from a point to the floor, at a right angle in the eye and not on the screen."""
+    foot = column - level * floor.slope / (aspect**2 + floor.slope**2)
+    return Caliper((float(floor.row(foot)), foot), (float(floor.row(column) - level), column))
+
+
+def _opening(
+    labels: np.ndarray, hole: np.ndarray, box: tuple[slice, ...], floor: Floor
+) -> tuple[float, float, float] | None:
+    """Return the ends and level of the stretch where the hole meets the vitreous."""
+    columns = np.arange(box[1].start, box[1].stop)
+    tops = hole[:, box[1]].argmax(axis=0)
+    is_open = (tops == 0) | (labels[tops - 1, columns] == BACKGROUND)
+    if not is_open.any():
+        return None
+    columns, tops = columns[is_open], tops[is_open]
+    return columns[0] - 0.5, columns[-1] + 0.5, float(np.median(floor.row(columns) - tops) + 0.5)

@@ -1,0 +1,14 @@
+"""How long functions report, and how they are stopped."""
+
+from collections.abc import Callable
+
+Progress = Callable[[int, int], None]
+"""Called with (done, total). It stops the work by raising, usually `Cancelled`."""
+
+
+class Cancelled(Exception):
+    """The person asked for the work to stop."""
+
+
+def silent(done: int, total: int) -> None:
+    """The default progress callback: show nothing, never cancel."""

@@ -1,0 +1,1 @@
+"""Scans, their spacing and tissue labels; readers; the phantom."""

@@ -1,0 +1,65 @@
+"""Scanning the phantom: slices, tilt, blur and speckle."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from napari_ohx.scans.phantom.cysts import place_cysts
+from napari_ohx.scans.phantom.parameters import Eye, Optics
+from napari_ohx.scans.phantom.tissues import SlicePainter
+from napari_ohx.scans.scan import Scan
+from napari_ohx.scans.spacing import Spacing
+
+_SPACING = Spacing(axial_um=3.9, lateral_um=11.5, slice_um=60)
+_EYE, _OPTICS = Eye(), Optics()
+
+
+@dataclass(frozen=True, eq=False)
+class Phantom:
+    scan: Scan
+    labels: np.ndarray
+    eye: Eye
+
+
+def make_phantom(
+    eye: Eye = _EYE,
+    optics: Optics = _OPTICS,
+    *,
+    shape: tuple[int, int, int] = (1, 496, 512),
+    spacing: Spacing = _SPACING,
+    positions_um: Sequence[float] | None = None,
+    seed: int = 0,
+) -> Phantom:
+    """Scan a synthetic eye. Slices are centred on the fovea, unless `positions_um` places each one."""
+    slices, depth, width = shape
+    if positions_um is None:
+        positions_um = [(index - (slices - 1) / 2) * (spacing.slice_um or 0) for index in range(slices)]
+    x = (np.arange(width, dtype=np.float32) - (width - 1) / 2) * spacing.lateral_um - eye.offset_um
+    z = (np.arange(depth, dtype=np.float32)[:, None] - eye.rpe_depth * depth) * spacing.axial_um
+    sin, cos = float(np.sin(np.radians(eye.tilt_deg))), float(np.cos(np.radians(eye.tilt_deg)))
+    along, flat_height = x * cos - z * sin, -x * sin - z * cos
+
+    cysts, rng = place_cysts(eye, seed), np.random.default_rng([seed, 4])
+    data, labels = np.empty(shape, np.uint8), np.empty(shape, np.uint8)
+    for index, y_um in enumerate(positions_um):
+        height = flat_height - eye.bowl_um * (along**2 + y_um**2) / 3000**2
+        painter = SlicePainter(eye, optics, along, height, y_um, seed)
+        painter.paint(cysts)
+        data[index], labels[index] = _record(painter.signal, optics, spacing, rng), painter.labels
+    return Phantom(Scan(data, spacing, "file"), labels, eye)
+
+
+def sample_phantom() -> Phantom:
+    """Return the synthetic sample that ships with the plugin."""
+    return make_phantom(shape=(25, 496, 512), seed=3)
+
+
+def _record(signal: np.ndarray, optics: Optics, spacing: Spacing, rng: np.random.Generator) -> np.ndarray:
+    blur = optics.blur_um[0] / spacing.axial_um, optics.blur_um[1] / spacing.lateral_um
+    signal = ndimage.gaussian_filter(signal, blur)
+    grain = ndimage.gaussian_filter(rng.standard_normal(signal.shape, dtype=np.float32), np.multiply(blur, 0.7))
+    grain /= grain.std()
+    recorded = optics.floor + signal + grain * np.hypot(optics.speckle * signal * (1.3 - signal), optics.noise)
+    return (255 * np.clip(recorded, 0, 1) ** optics.gamma).round()

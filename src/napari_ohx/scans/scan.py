@@ -1,0 +1,88 @@
+"""A scan, and the array forms that count as one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from napari_ohx.errors import OhxError
+from napari_ohx.scans.spacing import Spacing, SpacingSource
+
+MIN_SIDE = 16
+MAX_SLICE_PIXELS = 8192 * 4096
+MAX_SLICES = 4096
+MAX_PIXELS = 2**31
+
+_COLOUR_CHANNELS = (1, 2, 3, 4)
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Grey B-scans, `(slice, depth, width)` or `(depth, width)`, with the vitreous at the top."""
+
+    data: np.ndarray
+    spacing: Spacing | None = None
+    spacing_source: SpacingSource = "none"
+
+
+def has_colour_axis(shape: tuple[int, ...]) -> bool:
+    """No B-scan is four pixels wide, so a last axis that short holds colours."""
+    return len(shape) > 2 and shape[-1] in _COLOUR_CHANNELS
+
+
+def check_size(shape: tuple[int, ...]) -> None:
+    """Refuse a grey shape that is no scan, or that is past the stated limits."""
+    if len(shape) not in (2, 3):
+        raise OhxError(f"A scan is (depth, width) or (slice, depth, width), but this has shape {shape}.")
+    slices, depth, width = (1, *shape)[-3:]
+    if slices < 1 or min(depth, width) < MIN_SIDE:
+        raise OhxError(f"Shape {shape} is too small for a scan: each side needs {MIN_SIDE} pixels.")
+    if slices > MAX_SLICES or depth * width > MAX_SLICE_PIXELS or slices * depth * width > MAX_PIXELS:
+        raise OhxError(
+            f"Shape {shape} is past the limit of {MAX_SLICES:,} slices, "
+            f"{MAX_SLICE_PIXELS:,} pixels a slice and {MAX_PIXELS:,} in all."
+        )
+
+
+def grey_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Return the checked shape that `to_grey` gives, without touching any pixel."""
+    if has_colour_axis(shape):
+        shape = shape[:-1]
+    elif len(shape) == 4 and shape[1] in _COLOUR_CHANNELS:
+        shape = (shape[0], *shape[2:])
+    elif len(shape) == 4 and shape[0] in _COLOUR_CHANNELS:
+        shape = shape[1:]
+    check_size(shape)
+    return shape
+
+
+def to_grey(image: Any) -> np.ndarray:
+    """Return an array-like scan as a grey array. Grey input is not copied."""
+    shape = grey_shape(np.shape(image))
+    array = np.asarray(image)
+    if array.dtype.kind not in "buif":
+        raise OhxError(f"A scan holds real numbers, but this holds {array.dtype}.")
+    if array.shape == shape:
+        return array
+    if not has_colour_axis(array.shape):
+        array = np.moveaxis(array, 1 if array.shape[1] in _COLOUR_CHANNELS else 0, -1)
+    if array.ndim == 3:
+        return _grey_slice(array)
+    grey = np.empty(shape, array.dtype)
+    for index, coloured in enumerate(array):
+        grey[index] = _grey_slice(coloured)
+    return grey
+
+
+def _grey_slice(coloured: np.ndarray) -> np.ndarray:
+    first = coloured[..., 0]
+    if coloured.shape[-1] < 3 or all(np.array_equal(first, coloured[..., channel]) for channel in (1, 2)):
+        return np.ascontiguousarray(first)
+    luma = coloured[..., :3] @ _LUMA
+    return (luma if coloured.dtype.kind == "f" else luma.round()).astype(coloured.dtype)
+
+
+def as_stack(array: np.ndarray) -> np.ndarray:
+    """View one slice or many as `(slice, depth, width)`."""
+    return array[np.newaxis] if array.ndim == 2 else array

@@ -1,0 +1,1 @@
+"""Networks, the model file, inference and clean-up."""

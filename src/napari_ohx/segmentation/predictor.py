@@ -1,0 +1,65 @@
+"""Running a network on one three-slice stack, and on its mirror image."""
+
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch.nn.functional import interpolate
+
+from napari_ohx.scans.regions import bounding_box
+from napari_ohx.scans.tissue import BACKGROUND
+from napari_ohx.segmentation.devices import choose_device, fastest_dtype
+from napari_ohx.segmentation.model_file import ModelFile
+from napari_ohx.segmentation.network_io import load_network
+
+_SMALLEST = 1e-6
+
+
+class Predictor:
+    def __init__(self, model: ModelFile, device: torch.device, dtype: torch.dtype) -> None:
+        self.device, self.dtype = device, dtype
+        self._network = load_network(model)
+        self._network.fold_batch_norm()
+        self._network.to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @torch.inference_mode()
+    def both_ways(self, stack: list[np.ndarray]) -> np.ndarray:
+        """Return probabilities from a stack and from its mirror image: `(2, class, depth, width)`."""
+        inputs = torch.empty((2, 3, *stack[0].shape), dtype=self.dtype, memory_format=torch.channels_last)
+        for channel, image in enumerate(stack):
+            inputs[0, channel] = torch.from_numpy(image)
+            inputs[1, channel] = torch.from_numpy(image).flip(-1)
+        logits = self._network(inputs.to(self.device))
+        probabilities = logits.to(torch.float32, memory_format=torch.contiguous_format).softmax(dim=1)
+        probabilities[1] = probabilities[1].flip(-1)
+        return probabilities.cpu().numpy()
+
+
+@lru_cache(maxsize=2)
+def load_predictor(model: ModelFile, device: str) -> Predictor:
+    chosen = choose_device(device)
+    return Predictor(model, chosen, fastest_dtype(chosen))
+
+
+def _resized_scores(probabilities: np.ndarray, shape: tuple[int, ...]) -> torch.Tensor:
+    # Log-probabilities are near linear across an edge, so they place it to a fraction of a network pixel.
+    scores = torch.from_numpy(probabilities)[None].clamp(min=_SMALLEST).log_()
+    return interpolate(scores, shape, mode="bilinear")[0]
+
+
+def probabilities_on_scan(probabilities: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return _resized_scores(probabilities, shape).softmax(dim=0).numpy()
+
+
+def labels_on_scan(probabilities: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return the likeliest class of each of the scan's own pixels."""
+    scores = _resized_scores(probabilities, shape).numpy()
+    band = bounding_box(probabilities[BACKGROUND] < 0.9, margin=1)[0]
+    zoom = shape[0] / probabilities.shape[1]
+    rows = slice(int(band.start * zoom), int(np.ceil(band.stop * zoom)))
+    labels = np.zeros(shape, np.uint8)
+    best = scores[BACKGROUND, rows]
+    for tissue in range(1, len(scores)):  # several times faster than argmax over a short axis
+        labels[rows][scores[tissue, rows] > best] = tissue
+        np.maximum(best, scores[tissue, rows], out=best)
+    return labels

@@ -1,0 +1,1 @@
+"""Docks and napari hooks: the only code that knows napari or Qt."""

@@ -1,0 +1,1 @@
+"""Scripts that produce every shipped model."""

@@ -1,0 +1,91 @@
+"""The real scans, and the split that each belongs to. The model card says how to lay them out."""
+
+import os
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from napari_ohx.errors import OhxError
+from napari_ohx.scans.spacing import Spacing
+
+Split = Literal["train", "validation", "test"]
+CHUQ_SPACING = Spacing(axial_um=4, lateral_um=8)
+
+
+@dataclass(frozen=True)
+class RealScan:
+    source: str
+    path: Path
+    split: Split
+    has_hole: bool | None
+    """What the source says of the eye; None where it is unclear."""
+    clinician_mld_um: float | None = None
+    others_mask: Path | None = None
+    """Cysts in the Kermany scans, and the hole in OCTDL's."""
+    eye: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.source}/{self.path.stem}"
+
+    def image(self) -> np.ndarray:
+        return read_grey(self.path)
+
+
+def read_grey(path: Path) -> np.ndarray:
+    return np.array(Image.open(path).convert("L"))
+
+
+def data_folder() -> Path:
+    if "OHX_DATA" not in os.environ:
+        raise OhxError("Set OHX_DATA to the folder of real scans that docs/model-card.md describes.")
+    return Path(os.environ["OHX_DATA"])
+
+
+def real_scans(*splits: Split) -> list[RealScan]:
+    return [scan for scan in (*_chuq(), *_octdl(), *_kermany()) if scan.split in splits]
+
+
+def _held_out(listed: str, eye: str) -> Split:
+    """Keep the source's test split, and set about one in seven of its other eyes aside to validate on."""
+    if listed == "test":
+        return "test"
+    return "validation" if zlib.crc32(eye.encode()) % 7 == 0 else "train"
+
+
+def _chuq() -> list[RealScan]:
+    scans = []
+    for part in ("train", "val", "test", "others"):
+        folder = data_folder() / "chuq" / part
+        for row in pd.read_csv(folder / "clinical_data.csv").itertuples():
+            tested = part in ("val", "test") or (part == "others" and row.id % 5 == 0)
+            split: Split = "test" if tested else "validation" if row.id % 5 == 1 else "train"
+            for path in sorted(folder.glob(f"octs/{row.id}_baseline_[HV].tiff")):
+                mld = float(row.mh_size) if row.mh_size > 0 else None
+                scans.append(RealScan("chuq", path, split, True, mld, eye=str(row.id)))
+    return scans
+
+
+def _octdl() -> list[RealScan]:
+    folder = data_folder() / "octdl"
+    scans = []
+    for row in pd.read_csv(folder / "scans.csv", dtype=str).itertuples():
+        path, has_hole = folder / row.file, {"yes": True, "no": False}.get(row.full_thickness_hole)
+        mask = next(folder.glob(f"hole_masks/{path.stem}.png"), None)
+        scans.append(RealScan("octdl", path, _held_out(row.split, row.eye), has_hole, None, mask, row.eye))
+    return scans
+
+
+def _kermany() -> list[RealScan]:
+    folder = data_folder() / "kermany"
+    scans = []
+    for row in pd.read_csv(folder / "scans.csv", dtype=str).itertuples():
+        path, split = folder / "scans" / row.file, _held_out(row.split, row.patient)
+        mask = folder / "cyst_masks" / f"{path.stem}.png"
+        scans.append(RealScan("kermany", path, split, False, None, mask, row.patient))
+    return scans
