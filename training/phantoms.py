@@ -19,17 +19,17 @@ def random_eye(rng: np.random.Generator, kind: str) -> Eye:
     def sometimes(chance: float, low: float, high: float) -> float:
         return between(low, high) if rng.random() < chance else 0
 
-    mld = float(np.exp(between(np.log(70), np.log(1300))))
+    mld = float(np.exp(between(np.log(55), np.log(1300))))
     waist = between(0.2, 0.62)
     eye = Eye(
         retina_um=between(220, 310), pit_um=between(60, 150), pit_radius_um=between(300, 650),
-        swelling_um=between(20, 280), swelling_radius_um=between(350, 1100), asymmetry=rng.normal(0, 0.06),
+        swelling_um=between(0, 280), swelling_radius_um=between(350, 1100), asymmetry=rng.normal(0, 0.06),
         mld_um=mld, base_diameter_um=mld + between(20, 500) + sometimes(0.4, 0, 600),
         waist=(waist, min(waist + between(0.02, 0.35), 0.8)), wall_curve=between(0.5, 1.15),
         lip_um=between(90, 380), lean=rng.normal(0, 0.08), roughness_um=between(2, 13),
         operculum=rng.random() < 0.5, cysts=sometimes(0.9, 0.4, 1.6), drusen_um=sometimes(0.1, 20, 70),
         debris_um=sometimes(0.4, 8, 40), hyaloid_um=between(0, 600) if rng.random() < 0.6 else None,
-        membrane=rng.random() < 0.2, choroid_um=between(70, 430), tilt_deg=rng.normal(0, 4),
+        membrane=rng.random() < 0.2, choroid_um=between(35, 430), tilt_deg=rng.normal(0, 4),
         bowl_um=rng.normal(110, 130), offset_um=rng.normal(0, 250), rpe_depth=between(0.42, 0.72),
     )  # fmt: skip
     calm: dict[str, Any] = {"fovea": "intact", "swelling_um": 0, "cysts": 0, "operculum": False}

@@ -55,7 +55,7 @@ def _held_out(listed: str, eye: str) -> Split:
     """Keep the source's test split, and set about one in seven of its other eyes aside to validate on."""
     if listed == "test":
         return "test"
-    return "validation" if zlib.crc32(eye.encode()) % 7 == 0 else "train"
+    return "validation" if zlib.crc32(eye.encode()) % 7 == 3 else "train"
 
 
 def _chuq() -> list[RealScan]:

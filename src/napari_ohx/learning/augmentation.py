@@ -79,13 +79,17 @@ def _draw_margin(image: np.ndarray, tone: np.ndarray, settings: Augmentation, rn
 def _imitate_scanner(
     stack: np.ndarray, settings: Augmentation, rng: np.random.Generator
 ) -> tuple[np.ndarray, float]:
-    blur, shade, noisy = rng.random(3) < np.multiply(settings.other_scanner_chance, (0.6, 1, 1.2))
+    blur, shade, hazy, noisy = rng.random(4) < np.multiply(settings.other_scanner_chance, (0.6, 1, 0.7, 1.2))
     if blur:
         stack = ndimage.gaussian_filter(stack, (0, *rng.uniform(0.2, 1.3, 2)), truncate=2.5)
     if shade:
         columns = np.linspace(0, 1, stack.shape[2], dtype=np.float32)
         dip = np.exp(-np.square((columns - rng.random()) / rng.uniform(0.02, 0.6)))
         stack = stack * (1 - rng.uniform(0, 0.55) * dip)
+    if hazy:
+        clouds = Image.fromarray(rng.random(rng.integers(2, 7, 2), np.float32)).resize(stack.shape[:0:-1])
+        haze = rng.uniform(0.05, 0.22) * np.asarray(clouds) * (1 + rng.uniform(0, 0.5) * _grain(stack.shape, rng))
+        stack = stack + haze * np.square(1 - stack)
     if rng.random() < settings.speckle_chance:
         stack = stack * (1 + settings.speckle * _grain(stack.shape, rng))
     noise = rng.uniform(0.01, 0.1) if noisy else 0
@@ -97,7 +101,7 @@ def _imitate_scanner(
 def _grain(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     """Unit noise, sometimes coarser than a pixel, as it is in a scan that was enlarged."""
     count, depth, width = shape
-    tall, wide = rng.choice([1, 1, 2, 3], 2)
+    tall, wide = rng.choice([1, 1, 1, 2, 2, 3, 4, 6]), rng.choice([1, 1, 2, 3])
     noise = rng.standard_normal((count, depth // tall + 1, width // wide + 1), dtype=np.float32)
     return noise.repeat(tall, axis=1).repeat(wide, axis=2)[:, :depth, :width]
 

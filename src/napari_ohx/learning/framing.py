@@ -9,7 +9,7 @@ from napari_ohx.learning.recipes import Augmentation
 from napari_ohx.scans.tissue import CYST, HOLE, RETINA
 from napari_ohx.segmentation.preprocessing import GRID
 
-_LANDMARK_ODDS = {HOLE: 6, CYST: 2, RETINA: 2.5}
+_LANDMARK_ODDS = {HOLE: 8, CYST: 3.5, RETINA: 2.5}
 
 
 @dataclass(frozen=True)

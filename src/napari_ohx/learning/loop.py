@@ -135,7 +135,7 @@ def _validate(network: Network, examples: Sequence[Example], recipe: Recipe) -> 
         logits, allowed = _forward(network, (stack[None], shrunk[None]), recipe)
         losses.append(segmentation_loss(logits, allowed, recipe.loss).item())
         winners = torch.zeros_like(logits, dtype=torch.float32).scatter_(1, logits.argmax(1, keepdim=True), 1)
-        counts.append(torch.stack(overlap(winners, allowed)))
+        counts.append(torch.cat(overlap(winners, allowed)))
     dice = dice_scores(*torch.stack(counts).sum(dim=0)).tolist()
     by_tissue = {f"{name}_dice": score for name, score in zip(TISSUE_NAMES, dice, strict=True)}
     return {"validation_loss": float(np.mean(losses))} | by_tissue

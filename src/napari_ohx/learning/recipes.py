@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from napari_ohx.errors import OhxError
+
 
 @dataclass(frozen=True, kw_only=True)
 class Augmentation:
@@ -27,7 +29,7 @@ class Augmentation:
     """The scan is cropped or shrunk far beyond `scale`."""
     gamma: float = 1
     other_scanner_chance: float = 0
-    """Noise, blur, shadows and saturation, each with this chance."""
+    """Noise, blur, haze, shadows and saturation, each with this chance."""
     clutter_chance: float = 0
     """Icons, scale bars and white corners."""
 
@@ -46,6 +48,8 @@ class Loss:
     dice: float = 2 / 3
     focal_tversky: float = 1 / 3
     cross_entropy: float = 0
+    example_dice: float = 0
+    """Dice in each example apart, so that small lesions count as much as large ones."""
     class_weights: tuple[float, ...] = (0.25, 0.5, 2, 2, 0.5)
 
 
@@ -85,7 +89,7 @@ class Recipe:
 # Muon reaches a given loss in far fewer steps than AdamW, which is what makes a CPU enough.
 _ON_A_CPU = Recipe(
     augmentation=ANY_SCANNER,
-    loss=Loss(dice=1, focal_tversky=0, cross_entropy=2, class_weights=(0.5, 1, 1.5, 1.5, 0.7)),
+    loss=Loss(dice=0.6, example_dice=0.5, focal_tversky=0, cross_entropy=2, class_weights=(0.5, 1, 1.5, 1.8, 0.6)),
     optimiser="muon",
     learning_rate=3e-3,
     weight_decay=0.03,
@@ -100,7 +104,7 @@ RECIPES = {
     "fast": replace(
         _ON_A_CPU,
         architecture="compact",
-        epochs=20,
+        epochs=18,
         steps_per_epoch=500,
         batches=((8, 320, 256), (8, 320, 256), (6, 512, 192), (8, 320, 256), (5, 256, 512), (3, 512, 512)),
         frozen_norm_share=0.1,
@@ -108,3 +112,9 @@ RECIPES = {
     # GroupNorm takes its statistics from the whole input, so the strips keep the slice's full height.
     "unet48": replace(_ON_A_CPU, learning_rate=2e-3, epochs=12, steps_per_epoch=200, batches=((2, 512, 112),)),
 }
+
+
+def find_recipe(name: str) -> Recipe:
+    if name not in RECIPES:
+        raise OhxError(f"There is no recipe '{name}': use {', '.join(RECIPES)}.")
+    return RECIPES[name]

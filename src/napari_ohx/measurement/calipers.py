@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from napari_ohx.measurement.chords import Chords, cut_chords
 from napari_ohx.measurement.rpe import Floor, find_floor, lower_edge
 from napari_ohx.scans.regions import bounding_box, largest_region
 from napari_ohx.scans.spacing import Spacing
@@ -13,7 +14,6 @@ from napari_ohx.scans.tissue import BACKGROUND, CYST, HOLE, RETINA
 Point = tuple[float, float]
 
 _MIDDLE_RETINA = (0.15, 0.8)  # as shares of the lower lip's height
-_LEVEL_STEP_PX = 0.5
 _LIP_REACH = 0.75  # how far from the wall a lip's summit is sought, in hole heights
 _THINNEST_WALL = 0.2  # in hole heights; anything thinner is a flap
 _USUAL_ASPECT = 2.5  # only sizes those two search ranges when the spacing is unknown
@@ -46,19 +46,6 @@ class HoleCalipers:
     """False if no level of the middle retina had a wall on both sides."""
 
 
-@dataclass(frozen=True)
-class _Chords:
-    """The hole's widest cut at each level above the floor, parallel to the RPE."""
-
-    levels: np.ndarray
-    left: np.ndarray
-    right: np.ndarray
-
-    @property
-    def widths(self) -> np.ndarray:
-        return self.right - self.left
-
-
 def place_calipers(labels: np.ndarray, spacing: Spacing | None) -> HoleCalipers | None:
     """Measure the largest hole on a slice, if it has one."""
     hole = largest_region(labels == HOLE)
@@ -68,7 +55,7 @@ def place_calipers(labels: np.ndarray, spacing: Spacing | None) -> HoleCalipers 
     hole[box] = ndimage.binary_fill_holes(hole[box])  # debris floating in the gap is no wall
     tissue = (labels == RETINA) | (labels == CYST)
     floor = find_floor(labels, hole)
-    chords = _cut_chords(hole, box, floor)
+    chords = cut_chords(hole, floor)
     aspect = spacing.lateral_um / spacing.axial_um if spacing else _USUAL_ASPECT
     height_in_columns = chords.levels[-1] / aspect
 
@@ -95,39 +82,19 @@ def place_calipers(labels: np.ndarray, spacing: Spacing | None) -> HoleCalipers 
     )
 
 
-def _cut_chords(hole: np.ndarray, box: tuple[slice, ...], floor: Floor) -> _Chords:
-    rows, columns = np.nonzero(hole[box])
-    heights = floor.row(columns + box[1].start) - (rows + box[0].start)
-    levels = np.arange(min(heights.max(), _LEVEL_STEP_PX), heights.max() + 0.25, _LEVEL_STEP_PX)
-    across = np.arange(box[1].start - 1, box[1].stop + 1)
-    points = np.broadcast_arrays(floor.row(across) - levels[:, None], across)
-    cover = ndimage.map_coordinates(hole.view(np.uint8), points, np.float32, order=1, mode="grid-constant")
-    found = []
-    for level, line in zip(levels, cover, strict=True):
-        edges = np.flatnonzero(np.diff(line >= 0.5))
-        if len(edges):
-            longest = 2 * np.argmax(edges[1::2] - edges[::2])
-            first, last = edges[longest] + 1, edges[longest + 1]
-            # Partly covered pixels at each end place the wall to a fraction of a pixel.
-            middle, start = (first + last + 1) // 2, max(first - 2, 0)
-            centre = across[middle] - 0.5
-            found.append((level, centre - line[start:middle].sum(), centre + line[middle : last + 3].sum()))
-    return _Chords(*np.array(found or [(1, box[1].start - 0.5, box[1].stop - 0.5)], float).T)
-
-
 def _look_up(mask: np.ndarray, floor: Floor, columns: np.ndarray, levels: np.ndarray) -> np.ndarray:
     points = np.broadcast_arrays(floor.row(columns) - levels, columns)
     return ndimage.map_coordinates(mask.view(np.uint8), points, order=0, mode="grid-constant").astype(bool)
 
 
-def _between_walls(tissue: np.ndarray, chords: _Chords, floor: Floor, thickness: int) -> np.ndarray:
+def _between_walls(tissue: np.ndarray, chords: Chords, floor: Floor, thickness: int) -> np.ndarray:
     outward, levels = np.arange(thickness) + 1.5, chords.levels[:, None]
     left = _look_up(tissue, floor, chords.left[:, None] - outward, levels)
     right = _look_up(tissue, floor, chords.right[:, None] + outward, levels)
     return left.all(axis=1) & right.all(axis=1)
 
 
-def _lip_summits(tissue: np.ndarray, chords: _Chords, floor: Floor, reach: int) -> list[tuple[float, float]]:
+def _lip_summits(tissue: np.ndarray, chords: Chords, floor: Floor, reach: int) -> list[tuple[float, float]]:
     """Return the (column, level) of the inner surface's highest point beside each wall."""
     upper = len(chords.levels) * 2 // 3
     summits = []
@@ -143,7 +110,7 @@ def _lip_summits(tissue: np.ndarray, chords: _Chords, floor: Floor, reach: int) 
     return summits
 
 
-def _base_ends(hole: np.ndarray, chords: _Chords, floor: Floor) -> tuple[float, float]:
+def _base_ends(hole: np.ndarray, chords: Chords, floor: Floor) -> tuple[float, float]:
     """Return the columns where the walls meet the RPE."""
     columns, rows = lower_edge(hole)
     # A little above the floor still counts: the RPE curves, and a mask's corners are rounded.

@@ -24,11 +24,15 @@ class Scan:
     data: np.ndarray
     spacing: Spacing | None = None
     spacing_source: SpacingSource = "none"
+    notes: tuple[str, ...] = ()
+    """Anything odd that the reader noticed."""
 
 
-def has_colour_axis(shape: tuple[int, ...]) -> bool:
-    """No B-scan is four pixels wide, so a last axis that short holds colours."""
-    return len(shape) > 2 and shape[-1] in _COLOUR_CHANNELS
+def colour_axis(shape: tuple[int, ...]) -> int | None:
+    """Find the axis of colours. No B-scan is four pixels wide, but `(3, depth, width)` is three slices."""
+    candidates = {3: (2,), 4: (3, 1, 0)}.get(len(shape), ())
+    found = [axis for axis in candidates if shape[axis] in _COLOUR_CHANNELS]
+    return found[0] if found else None
 
 
 def check_size(shape: tuple[int, ...]) -> None:
@@ -47,14 +51,9 @@ def check_size(shape: tuple[int, ...]) -> None:
 
 def grey_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
     """Return the checked shape that `to_grey` gives, without touching any pixel."""
-    if has_colour_axis(shape):
-        shape = shape[:-1]
-    elif len(shape) == 4 and shape[1] in _COLOUR_CHANNELS:
-        shape = (shape[0], *shape[2:])
-    elif len(shape) == 4 and shape[0] in _COLOUR_CHANNELS:
-        shape = shape[1:]
-    check_size(shape)
-    return shape
+    grey = tuple(int(side) for axis, side in enumerate(shape) if axis != colour_axis(shape))
+    check_size(grey)
+    return grey
 
 
 def to_grey(image: Any) -> np.ndarray:
@@ -63,10 +62,10 @@ def to_grey(image: Any) -> np.ndarray:
     array = np.asarray(image)
     if array.dtype.kind not in "buif":
         raise OhxError(f"A scan holds real numbers, but this holds {array.dtype}.")
-    if array.shape == shape:
+    colours = colour_axis(array.shape)
+    if colours is None:
         return array
-    if not has_colour_axis(array.shape):
-        array = np.moveaxis(array, 1 if array.shape[1] in _COLOUR_CHANNELS else 0, -1)
+    array = np.moveaxis(array, colours, -1)
     if array.ndim == 3:
         return _grey_slice(array)
     grey = np.empty(shape, array.dtype)

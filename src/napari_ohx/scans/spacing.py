@@ -1,6 +1,6 @@
 """The size of a pixel, and the scan protocols that fix it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from napari_ohx.errors import OhxError
@@ -37,14 +37,19 @@ class Preset:
     protocol: str
     width_mm: float
     depth_mm: float
+    slice_um: float | None = None
 
     @property
     def title(self) -> str:
         return f"{self.protocol}, {self.width_mm:g} × {self.depth_mm:g} mm"
 
+    def with_slices(self, slice_um: float | None) -> "Preset":
+        return replace(self, slice_um=slice_um)
+
     def spacing(self, shape: tuple[int, ...]) -> Spacing:
         depth, width = shape[-2:]
-        return Spacing(axial_um=1000 * self.depth_mm / depth, lateral_um=1000 * self.width_mm / width)
+        axial_um, lateral_um = 1000 * self.depth_mm / depth, 1000 * self.width_mm / width
+        return Spacing(axial_um=axial_um, lateral_um=lateral_um, slice_um=self.slice_um)
 
 
 PRESETS = {

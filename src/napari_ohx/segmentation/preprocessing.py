@@ -5,8 +5,8 @@ from PIL import Image
 from scipy import ndimage
 
 GRID = 512
+THUMBNAIL = 128
 
-_THUMBNAIL_STEP = 8
 # In standard deviations of the slice. Speckle between close slices stays under it; a hole's edge does not.
 _MAX_NEIGHBOUR_DIFFERENCE = 1.2
 
@@ -38,14 +38,21 @@ def standardise(image: np.ndarray) -> np.ndarray:
 
 
 def thumbnail(gridded: np.ndarray) -> np.ndarray:
-    """Shrink a slice on the grid until its speckle is gone, as z-scores."""
-    return standardise(np.asarray(Image.fromarray(gridded).reduce(_THUMBNAIL_STEP)))
+    """Shrink a slice on the grid until most of its speckle is gone, as z-scores."""
+    return standardise(np.asarray(Image.fromarray(gridded).reduce(GRID // THUMBNAIL)))
 
 
-def are_neighbours(first: np.ndarray, second: np.ndarray) -> bool:
-    """Say whether two slices on the grid show nearly the same anatomy everywhere.
+class GriddedSlice:
+    """One slice, ready for a network."""
 
-    A slice that fails this is replaced by the centre one, so far or unrelated slices cannot mislead.
-    """
-    difference = ndimage.uniform_filter(np.abs(thumbnail(first) - thumbnail(second)), 3)
-    return bool(difference.max() < _MAX_NEIGHBOUR_DIFFERENCE)
+    def __init__(self, image: np.ndarray) -> None:
+        gridded = to_network_grid(image)
+        self.z_scores, self.thumbnail = standardise(gridded), thumbnail(gridded)
+
+    def difference(self, other: "GriddedSlice") -> float:
+        """Return the largest local difference between two slices, in standard deviations."""
+        return float(np.abs(ndimage.uniform_filter(self.thumbnail - other.thumbnail, 5)).max())
+
+    def resembles(self, other: "GriddedSlice") -> bool:
+        """Say whether both show nearly the same anatomy everywhere, so that one can inform the other."""
+        return self.difference(other) < _MAX_NEIGHBOUR_DIFFERENCE

@@ -66,7 +66,7 @@ class SlicePainter:
         small = self._texture(along, 55, height, 1.5)
         lumen = np.clip(0.9 * large + 0.3 * small + 0.5, 0, 1) * np.clip((1 - share) * 10, 0, 1)
         stroma, dark = self._vary(0.48), self._rng.uniform(0.25, 0.7)
-        white = stroma * self._rng.uniform(0.6, 1.05)
+        white = stroma * self._rng.uniform(0.6, 1.05) * max(1, 1.7 - self._eye.choroid_um / 200)
         choroid = stroma * (1 - dark * lumen) * (1 + 0.09 * small)
         beyond = np.maximum(sclera - height, 0)
         fading = np.exp(-beyond / (self._optics.penetration_um * self._rng.uniform(0.5, 1.3)))

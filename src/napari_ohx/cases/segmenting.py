@@ -1,0 +1,144 @@
+"""From a scan to reviewed labels. The dock, the command and Python all come through here."""
+
+import importlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_ohx.errors import OhxError, first_line
+from napari_ohx.measurement.measurements import Measurements, measure
+from napari_ohx.progress import Progress, silent
+from napari_ohx.review.verdict import Review, review_eye
+from napari_ohx.review.views import refusal
+from napari_ohx.scans.scan import Scan, as_stack, to_grey
+from napari_ohx.scans.spacing import Spacing
+from napari_ohx.scans.tissue import HOLE, TISSUE_NAMES
+from napari_ohx.segmentation.cleanup import clean_slice, drop_unsupported_holes
+from napari_ohx.segmentation.evidence import Evidence
+from napari_ohx.segmentation.model_file import ModelFile, find_model
+from napari_ohx.segmentation.paper_cleanup import clean_as_in_paper
+
+Cleanup = Literal["default", "paper", "none"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Segmentation:
+    labels: np.ndarray = field(repr=False)
+    """uint8, in the scan's shape: 0 background, 1 retina, 2 hole, 3 cyst, 4 choroid."""
+    probabilities: np.ndarray | None = field(repr=False)
+    """If asked for: `(slice, class, depth, width)`, or `(class, depth, width)`, before clean-up."""
+    refusal: str | None
+    """Why nothing was labelled, if the picture is no upright B-scan."""
+    refused_slices: dict[int, str] = field(repr=False)
+    evidence: dict[int, Evidence] = field(repr=False)
+    spacing: Spacing | None
+    model: ModelFile
+    settings: dict[str, str]
+
+    @cached_property
+    def measurements(self) -> Measurements:
+        return measure(self.labels, spacing=self.spacing)
+
+    @cached_property
+    def review(self) -> Review:
+        return review_eye(self.labels, self.measurements, self.evidence, self.refused_slices)
+
+    @property
+    def needs_review(self) -> bool:
+        return self.review.needs_review
+
+
+def load_torch() -> None:
+    try:
+        importlib.import_module("torch")
+    except (ImportError, OSError) as error:
+        raise OhxError(
+            f"PyTorch could not be loaded ({first_line(error)}). On Windows this happens when Qt is loaded "
+            "first: start napari with `ohx view`, or import torch before napari."
+        ) from error
+
+
+def segment(
+    scan: Scan | ArrayLike,
+    model: str | Path = "fast",
+    *,
+    slices: Sequence[int] | None = None,
+    probabilities: bool = False,
+    cleanup: Cleanup = "default",
+    device: str = "auto",
+    progress: Progress = silent,
+) -> Segmentation:
+    """Outline the retina, hole, cysts and choroid.
+
+    Parameters
+    ----------
+    scan : Scan or array
+        `(slice, depth, width)` or `(depth, width)`, grey or RGB(A), of any numeric type.
+    model : "fast", "unet48" or the path of a model file
+    slices : sequence of int, optional
+        Label only these, and leave the others as background.
+    probabilities : bool
+        Keep the class probabilities, which take 20 bytes a pixel.
+    cleanup : "default", "paper" or "none"
+        The paper's pipeline trusts every neighbouring slice, and can erase a real hole.
+    device : "auto", "cpu", "cuda" or "mps"
+    progress : callable
+        Called with (slices done, total). It may raise to cancel.
+    """
+    data = to_grey(scan.data if isinstance(scan, Scan) else scan)
+    stack = as_stack(data)
+    indices = range(len(stack)) if slices is None else sorted(set(slices))
+    if not indices or indices[0] < 0 or indices[-1] >= len(stack):
+        raise OhxError(f"Choose slices from 0 to {len(stack) - 1}.")
+    if cleanup not in get_args(Cleanup) or (cleanup == "paper" and slices is not None):
+        raise OhxError("The clean-up is 'default', 'none', or 'paper', which needs every slice.")
+    model_file = find_model(model)
+    progress(0, len(indices))
+    load_torch()
+    from napari_ohx.segmentation.inference import predict_slices
+    from napari_ohx.segmentation.predictor import load_predictor, probabilities_on_scan
+
+    predictor = load_predictor(model_file, device)
+    labels = np.zeros(stack.shape, np.uint8)
+    kept = np.zeros((len(stack), len(TISSUE_NAMES), *stack.shape[1:]), np.float32) if probabilities else None
+    evidence, refused, sureness, close_to_next = {}, {}, {}, set()
+    for done, found in enumerate(predict_slices(stack, indices, predictor, any_neighbours=cleanup == "paper"), 1):
+        if kept is not None:
+            kept[found.index] = probabilities_on_scan(found.probabilities, stack.shape[1:])
+        if reason := refusal(found.image.thumbnail):
+            refused[found.index] = reason
+        else:
+            if cleanup == "default":
+                clean_slice(found.labels)
+            labels[found.index], evidence[found.index] = found.labels, found.evidence
+            if (found.labels == HOLE).any():
+                sureness[found.index] = found.evidence.hole_sureness
+            if found.is_close_to_next and found.index + 1 in indices:
+                close_to_next.add(found.index)
+        progress(done, len(indices))
+
+    verdict = None
+    if len(refused) > len(evidence):
+        reasons = list(refused.values())
+        verdict = max(reasons, key=reasons.count)
+        labels[:], evidence, refused = 0, {}, dict.fromkeys(indices, verdict)
+    elif cleanup == "default":
+        drop_unsupported_holes(labels, sureness, close_to_next)
+    elif cleanup == "paper":
+        clean_as_in_paper(labels)
+    precision = str(predictor.dtype).removeprefix("torch.")
+    return Segmentation(
+        labels=labels.reshape(data.shape),
+        probabilities=kept if kept is None or data.ndim == 3 else kept[0],
+        refusal=verdict,
+        refused_slices=refused,
+        evidence=evidence,
+        spacing=scan.spacing if isinstance(scan, Scan) else None,
+        model=model_file,
+        settings={"cleanup": cleanup, "device": str(predictor.device), "precision": precision},
+    )

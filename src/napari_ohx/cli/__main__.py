@@ -1,0 +1,3 @@
+from napari_ohx.cli.app import main
+
+main()

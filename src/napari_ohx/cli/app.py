@@ -1,0 +1,123 @@
+"""The `ohx` commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from napari_ohx.errors import OhxError
+from napari_ohx.scans.spacing import PRESETS, Preset, Spacing
+from napari_ohx.terminal import progress_bar, run_politely
+
+app = typer.Typer(
+    help="Segment and measure macular holes in retinal OCT. Research software, not a medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Model = Annotated[str, typer.Option(help="fast, unet48, or the path of a model file.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
+Cleanup = Annotated[Literal["default", "paper", "none"], typer.Option(help="The paper's can erase a real hole.")]
+Series = Annotated[int | None, typer.Option(help="Which series of a file that holds several, from 0.")]
+Axial = Annotated[float | None, typer.Option(help="Micrometres per pixel in depth.")]
+Lateral = Annotated[float | None, typer.Option(help="Micrometres per pixel across.")]
+Between = Annotated[float | None, typer.Option(help="Micrometres between parallel slices, for volumes.")]
+
+
+@app.command()
+def view(
+    path: Annotated[Path | None, typer.Argument(help="A scan or a folder of slices. Default: the sample.")] = None,
+    axial_um: Axial = None,
+    lateral_um: Lateral = None,
+    slice_um: Between = None,
+    series: Series = None,
+) -> None:
+    """Open napari with the Segment dock. Without a display, analyse the sample."""
+    from napari_ohx.cli.viewing import view_or_demo
+
+    view_or_demo(path, _entered_spacing(axial_um, lateral_um, slice_um), series)
+
+
+@app.command()
+def analyse(
+    paths: Annotated[list[Path], typer.Argument(help="Each is one eye: a file, or a folder of slices.")],
+    out: Annotated[Path, typer.Option(help="The folder for measurements.csv and one folder an eye.")],
+    axial_um: Axial = None,
+    lateral_um: Lateral = None,
+    slice_um: Between = None,
+    preset: Annotated[str | None, typer.Option(help=f"For uncropped scans: {', '.join(PRESETS)}.")] = None,
+    batch: Annotated[bool, typer.Option("--batch", help="Take each entry of a folder as one eye.")] = False,
+    model: Model = "fast",
+    series: Series = None,
+    cleanup: Cleanup = "default",
+    device: Device = "auto",
+) -> None:
+    """Segment and measure eyes. The exit code is 1 if any of them failed."""
+    from napari_ohx.cases.analysis import Settings, eyes_in
+    from napari_ohx.cli.analysing import analyse_and_tell
+
+    if preset and (axial_um is not None or lateral_um is not None):
+        raise OhxError("Give either --preset, or --axial-um and --lateral-um, not both.")
+    spacing = _preset(preset, slice_um) if preset else _entered_spacing(axial_um, lateral_um, slice_um)
+    settings = Settings(spacing=spacing, model=model, series=series, cleanup=cleanup, device=device)
+    if not analyse_and_tell([eye for path in paths for eye in eyes_in(path, out)] if batch else paths, out, settings):
+        sys.exit(1)
+
+
+@app.command()
+def evaluate(
+    folder: Annotated[Path, typer.Argument(help="Saved cases, scans with masks, or OIMHS's layout.")],
+    model: Model = "fast",
+    tissue: Annotated[str | None, typer.Option(help="What black-and-white masks mark, such as cyst.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A CSV file for each slice's scores.")] = None,
+    cleanup: Cleanup = "default",
+    device: Device = "auto",
+) -> None:
+    """Score a model against labels: Dice, IoU, HD95 and ECE for each tissue."""
+    from napari_ohx.cases.table import cell_text
+    from napari_ohx.files import replacing
+    from napari_ohx.learning.evaluation import score_slices, summarise
+    from napari_ohx.learning.labelled import find_labelled_eyes
+
+    eyes = find_labelled_eyes(folder, tissue)
+    with progress_bar("Scoring") as progress:
+        slices = score_slices(eyes, model, cleanup=cleanup, device=device, progress=progress)
+    print(summarise(slices).to_string(float_format="{:.3f}".format, na_rep="-", header=_SCORE_HEADINGS))
+    print("\npresent: slices whose labels hold the tissue. all: every slice; agreed absence scores 1.")
+    print("HD95 needs both outlines. Against labels that a model made, this is agreement, not accuracy.")
+    if out:
+        with replacing(out) as draft:
+            slices.assign(eye=slices.eye.map(cell_text)).to_csv(draft, index=False)
+
+
+_SCORE_HEADINGS = ["Dice", "IoU", "HD95 (px)", "ECE", "slices", "with HD95"]
+
+
+@app.command()
+def info() -> None:
+    """Show versions, devices and models, for a bug report."""
+    from napari_ohx.cli.info import describe_installation
+
+    for name, value in describe_installation():
+        print(f"{name:<14}{value}")
+
+
+def _entered_spacing(axial_um: float | None, lateral_um: float | None, slice_um: float | None) -> Spacing | None:
+    if axial_um is None and lateral_um is None and slice_um is None:
+        return None
+    if axial_um is None or lateral_um is None:
+        raise OhxError("A spacing needs both --axial-um and --lateral-um.")
+    return Spacing(axial_um=axial_um, lateral_um=lateral_um, slice_um=slice_um)
+
+
+def _preset(name: str, slice_um: float | None) -> Preset:
+    if name not in PRESETS:
+        raise OhxError(f"There is no preset '{name}': use {', '.join(PRESETS)}.")
+    return PRESETS[name].with_slices(slice_um)
+
+
+def main() -> None:
+    run_politely(app)

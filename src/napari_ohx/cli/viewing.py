@@ -1,0 +1,43 @@
+"""`ohx view`: the viewer where there is a display, and a worked example where there is none."""
+
+import os
+import sys
+from pathlib import Path
+
+import tifffile
+
+from napari_ohx.cases.analysis import Settings
+from napari_ohx.cases.segmenting import load_torch
+from napari_ohx.cli.analysing import analyse_and_tell
+from napari_ohx.errors import OhxError
+from napari_ohx.files import replacing
+from napari_ohx.scans.phantom import sample_phantom
+from napari_ohx.scans.reading import read
+from napari_ohx.scans.spacing import Spacing
+
+DEMO_FOLDER = Path("ohx-demo")
+
+
+def view_or_demo(path: Path | None, spacing: Spacing | None, series: int | None) -> None:
+    scan = read(path, spacing=spacing, series=series) if path else None
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        if path:
+            raise OhxError("There is no display to open napari on. `ohx analyse` needs none.")
+        _analyse_sample()
+        return
+    if sys.platform == "win32":
+        load_torch()  # its DLLs can fail to load once Qt's have
+    try:
+        from napari_ohx.widgets.launch import run_viewer
+    except ImportError as error:
+        raise OhxError(f"Qt could not be loaded ({error}). Install napari-ohx with its `all` extra.") from error
+    run_viewer(scan, path.resolve().name if path else "")
+
+
+def _analyse_sample() -> None:
+    print("There is no display, so the synthetic sample is analysed here instead.")
+    scan, path = sample_phantom().scan, DEMO_FOLDER / "synthetic-sample.tif"
+    with replacing(path) as draft:
+        tifffile.imwrite(draft, scan.data)
+    if not analyse_and_tell([path], DEMO_FOLDER, Settings(spacing=scan.spacing)):
+        sys.exit(1)

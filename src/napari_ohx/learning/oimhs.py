@@ -1,0 +1,57 @@
+"""The paper's handling of OIMHS: quality control, and a split by patient that balances the stages."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from napari_ohx.errors import OhxError
+from napari_ohx.learning.examples import Example, exactly
+from napari_ohx.learning.labelled import LabelledEye
+from napari_ohx.segmentation.preprocessing import to_network_grid
+
+SHARES = {"train": 0.7, "validation": 0.15, "test": 0.15}
+DEMOGRAPHICS = "Demographics of the participants.xlsx"
+
+# The paper drops degraded and saturated slices, without saying where it draws the line.
+_LEAST_CONTRAST, _MOST_SATURATED = 5, 0.25
+
+
+def read_demographics(folder: Path) -> pd.DataFrame:
+    """Return each eye's `patient` and `stage`, indexed by its folder's name."""
+    table = pd.read_excel(folder / DEMOGRAPHICS).rename(columns=lambda name: str(name).strip())
+    if missing := {"Eye ID", "Patient ID", "Stage"} - set(table.columns):
+        raise OhxError(f"{DEMOGRAPHICS} lacks the column {', '.join(sorted(missing))}.")
+    table = table.dropna(subset="Eye ID")
+    patients = table["Patient ID"].ffill()  # a cell merged over both eyes reads as empty for the second
+    names = table["Eye ID"].astype(int).astype(str)
+    return pd.DataFrame({"patient": patients, "stage": table["Stage"]}).set_index(names)
+
+
+def split_by_patient(eyes: pd.DataFrame, seed: int) -> pd.Series:
+    """Give each eye its split. A patient's eyes stay together, under the later of their stages."""
+    patients = eyes.groupby("patient").stage.agg(["max", "size"]).sample(frac=1, random_state=seed)
+    shares, given, splits = np.array(list(SHARES.values())), np.zeros(len(SHARES)), {}
+    # Dealing stage after stage to whichever split is furthest behind balances each stage and the whole.
+    for patient, count in patients.sort_values("max", kind="stable")["size"].items():
+        choice = int(np.argmax(shares * (given.sum() + count) - given))
+        given[choice] += count
+        splits[patient] = list(SHARES)[choice]
+    if not given.all():
+        raise OhxError(f"{len(patients)} patients are too few to fill the three splits.")
+    return eyes.patient.map(splits)
+
+
+def is_usable(image: np.ndarray) -> bool:
+    return bool(image.std() >= _LEAST_CONTRAST and (image >= 250).mean() <= _MOST_SATURATED)
+
+
+def eye_examples(eye: LabelledEye) -> list[Example]:
+    """Return an eye's usable slices, each between its neighbours, reflected at the ends."""
+    scan, labels = eye.load()
+    gridded, usable = [to_network_grid(image) for image in scan], [is_usable(image) for image in scan]
+    order = np.pad(np.arange(len(scan)), 1, "reflect")
+    return [
+        Example(tuple(gridded[i if usable[i] else index] for i in order[index : index + 3]), exactly(labels[index]))
+        for index in np.flatnonzero(usable)
+    ]

@@ -1,0 +1,21 @@
+name: napari-ohx
+display_name: OHX macular holes
+categories: [Segmentation, Measurement]
+contributions:
+  commands:
+    - id: napari-ohx.segment
+      title: Segment a macular hole
+      python_name: napari_ohx.widgets.segment_dock:SegmentDock
+    - id: napari-ohx.synthetic_sample
+      title: Open a synthetic macular hole
+      python_name: napari_ohx.widgets.samples:synthetic_sample
+  widgets:
+    - command: napari-ohx.segment
+      display_name: Segment
+  sample_data:
+    - command: napari-ohx.synthetic_sample
+      key: synthetic
+      display_name: Synthetic macular hole
+  menus:
+    napari/layers/segment:
+      - command: napari-ohx.segment

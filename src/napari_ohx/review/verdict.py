@@ -1,0 +1,91 @@
+"""Whether a person should check an eye's result, and why."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_ohx.measurement.calipers import HoleCalipers
+from napari_ohx.measurement.measurements import Measurements
+from napari_ohx.review.doubt import doubt_threshold, score_doubt
+from napari_ohx.scans.regions import count_regions
+from napari_ohx.scans.scan import as_stack
+from napari_ohx.scans.tissue import HOLE, RETINA
+from napari_ohx.segmentation.evidence import Evidence
+
+_LEAST_RETINA = 0.4  # of the slice's width
+_LISTED_SLICES = 5
+
+
+@dataclass(frozen=True)
+class SliceReview:
+    score: float
+    """From 0 to 1: higher is more doubtful."""
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Review:
+    score: float
+    reasons: tuple[str, ...]
+    slices: dict[int, SliceReview]
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.reasons)
+
+
+def review_eye(
+    labels: np.ndarray, measurements: Measurements, evidence: dict[int, Evidence], refused: dict[int, str]
+) -> Review:
+    stack = as_stack(labels)
+    slices = {i: _review_slice(stack[i], measurements.calipers.get(i), one) for i, one in evidence.items()}
+    slices |= {index: SliceReview(1, (reason,)) for index, reason in refused.items()}
+    rim = _rim(measurements)
+    counted = {index: one for index, one in sorted(slices.items()) if index not in rim or index in refused}
+
+    where: dict[str, list[int]] = {}
+    for index, one in counted.items():
+        for reason in one.reasons:
+            where.setdefault(reason, []).append(index)
+    for index in measurements.calipers.keys() - rim - {measurements.key_slice}:
+        where.setdefault("A second hole lies apart from the one measured.", []).append(index)
+    reasons = tuple(reason + (_name_slices(at) if len(stack) > 1 else "") for reason, at in where.items())
+    return Review(max((one.score for one in counted.values()), default=0), reasons, slices)
+
+
+def _review_slice(labels: np.ndarray, calipers: HoleCalipers | None, evidence: Evidence) -> SliceReview:
+    score, sign = score_doubt(evidence)
+    faults = {"The retina was found across only a part of the scan.": _retina_share(labels) < _LEAST_RETINA}
+    if calipers:
+        faults |= {
+            "The hole is cut by the edge of the scan.": calipers.cut_by_edge,
+            "Tissue covers the hole: check that it is full-thickness.": calipers.inner_opening is None,
+            "The hole lacks a wall on one side, so its MLD is doubtful.": not calipers.has_walls,
+            "There is more than one hole; the largest was measured.": count_regions(labels == HOLE) > 1,
+        }
+    reasons = [reason for reason, found in faults.items() if found]
+    threshold = doubt_threshold()
+    return SliceReview(max(score, threshold) if reasons else score, (*reasons, *[sign] * (score >= threshold)))
+
+
+def _retina_share(labels: np.ndarray) -> float:
+    return float((labels == RETINA).any(axis=0).mean())
+
+
+def _rim(measurements: Measurements) -> set[int]:
+    """The key hole's other slices and the next ones out. They graze its wall, so doubt there is normal."""
+    rim: set[int] = set()
+    if measurements.key_slice in measurements.calipers:
+        for step in (-1, 1):
+            index = measurements.key_slice
+            while index in measurements.calipers:
+                index += step
+                rim.add(index)
+    return rim
+
+
+def _name_slices(indices: Iterable[int]) -> str:
+    ordered = sorted(indices)
+    more = f" and {len(ordered) - _LISTED_SLICES} more" if len(ordered) > _LISTED_SLICES else ""
+    return f" (slice{'s' * (len(ordered) > 1)} {', '.join(map(str, ordered[:_LISTED_SLICES]))}{more})"

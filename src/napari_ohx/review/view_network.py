@@ -1,0 +1,39 @@
+"""A small network that tells an upright B-scan from anything else."""
+
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from napari_ohx.segmentation.networks import ConvBlock, Network
+
+VIEW_WEIGHTS = Path(__file__).parent / "view.safetensors"
+
+
+class ViewNetwork(Network):
+    """Maps thumbnails to logits for `review.views.VIEWS`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.blocks = nn.Sequential(*(ConvBlock(a, b, halve=True) for a, b in pairwise((1, 8, 16, 32, 48, 48))))
+        self.head = nn.Linear(48, 4)
+
+    def forward(self, thumbnails: Tensor) -> Tensor:
+        return self.head(self.blocks(thumbnails[:, None]).mean(dim=(2, 3)))
+
+
+@cache
+def _trained() -> ViewNetwork:
+    network = ViewNetwork()
+    network.load_state_dict(load_file(VIEW_WEIGHTS))
+    network.fold_batch_norm()
+    return network
+
+
+@torch.inference_mode()
+def view_probabilities(thumbnail: np.ndarray) -> np.ndarray:
+    return _trained()(torch.from_numpy(thumbnail)[None])[0].softmax(dim=0).numpy()

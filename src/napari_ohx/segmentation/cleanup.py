@@ -1,0 +1,77 @@
+"""The default clean-up. It removes what is anatomically impossible, and never thins a hole."""
+
+import numpy as np
+from scipy import ndimage
+
+from napari_ohx.measurement.rpe import lower_edge
+from napari_ohx.scans.regions import bounding_box, number_regions
+from napari_ohx.scans.tissue import BACKGROUND, CYST, HOLE, RETINA
+
+# Areas are shares of the slice, so that they hold at any resolution.
+_SMALLEST_HOLE = 1.5e-4
+_SMALLEST_CYST = 2e-5
+_SMALLEST_ISLAND = 0.05  # of the largest piece of tissue
+_WIDEST_BREAK = 0.04  # of the slice's depth
+_THICKEST_ROOF = 0.6  # of the hole's height
+_SURE_PROBABILITY = 0.8
+
+
+def clean_slice(labels: np.ndarray) -> None:
+    """Tidy one slice's labels, in place."""
+    band = labels[bounding_box(labels > 0)]
+    numbers, areas = number_regions(band > 0)
+    if len(areas) > 2:
+        band[(areas < _SMALLEST_ISLAND * areas.max())[numbers]] = BACKGROUND
+    if (band == HOLE).any():
+        _clean_holes(labels)
+    near_cysts = labels[bounding_box(labels == CYST)]
+    numbers, areas = number_regions(near_cysts == CYST)
+    near_cysts[(areas < _SMALLEST_CYST * labels.size)[numbers] & (numbers > 0)] = RETINA
+
+
+def drop_unsupported_holes(labels: np.ndarray, sureness: dict[int, float], close_to_next: set[int]) -> None:
+    """Remove a hole that the network was unsure of, if the slices close on both sides have none."""
+    for index in [index for index, sure in sureness.items() if sure < _SURE_PROBABILITY]:
+        if {index - 1, index} <= close_to_next and not {index - 1, index + 1} & sureness.keys():
+            fill_from_surroundings(labels[index], labels[index] == HOLE)
+
+
+def fill_from_surroundings(labels: np.ndarray, region: np.ndarray) -> None:
+    """Give each pixel of a region the label of the nearest pixel outside it."""
+    if region.any() and not region.all():
+        box = bounding_box(region, margin=1)
+        nearest = ndimage.distance_transform_edt(region[box], return_distances=False, return_indices=True)
+        labels[box] = labels[box][tuple(nearest)]
+
+
+def _clean_holes(labels: np.ndarray) -> None:
+    reach = int(_WIDEST_BREAK * len(labels)) + 1
+    rows, columns = bounding_box(labels == HOLE, margin=reach)
+    near = labels[rows, columns]
+    numbers, areas = number_regions(near == HOLE)
+    if len(areas) > 2:  # a narrow waist can break one hole into an upper and a lower piece
+        near[ndimage.binary_closing(near == HOLE, np.ones((reach, 1)))] = HOLE
+        numbers, areas = number_regions(near == HOLE)
+
+    false = np.zeros(len(areas), bool)
+    for number in range(1, len(areas)):
+        hole = np.zeros(labels.shape, bool)
+        hole[rows, columns] = numbers == number
+        false[number] = areas[number] < _SMALLEST_HOLE * labels.size or not _is_full_thickness(hole, labels)
+    near[ndimage.binary_fill_holes(near == HOLE)] = HOLE
+    pockets, _ = ndimage.label(near == BACKGROUND)
+    open_to_outside = np.concatenate([[0], pockets[0], pockets[-1], pockets[:, 0], pockets[:, -1]])
+    fill_from_surroundings(near, false[numbers] | ~np.isin(pockets, open_to_outside))
+
+
+def _is_full_thickness(hole: np.ndarray, labels: np.ndarray) -> bool:
+    """Rule out a pit with retina under it, and the outer gap under a bridge that surgery often leaves."""
+    columns, floor = lower_edge(hole)
+    height = hole.any(axis=1).sum()
+    tissue = np.isin(labels[:, columns], (RETINA, CYST))
+    under = (tissue & (np.arange(len(labels))[:, None] > floor)).sum(axis=0)
+    if np.percentile(under, 20) > 0.6 * height:
+        return False
+    bridged = (tissue.sum(axis=0) - under).min() > _THICKEST_ROOF * height
+    # Among large cysts, a bridged gap is more often a line that grazes an open hole. It is kept, for review.
+    return not bridged or np.count_nonzero(labels == CYST) > np.count_nonzero(hole)

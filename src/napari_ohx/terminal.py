@@ -1,0 +1,29 @@
+"""Progress and errors in a terminal, for the command and for the scripts."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from napari_ohx.errors import OhxError, first_line
+from napari_ohx.progress import Progress
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Progress]:
+    import rich.console
+    import rich.progress
+
+    console = rich.console.Console(stderr=True)
+    columns = rich.progress.TextColumn("{task.description}", markup=False), rich.progress.BarColumn()
+    counts = rich.progress.MofNCompleteColumn(), rich.progress.TimeRemainingColumn()
+    with rich.progress.Progress(*columns, *counts, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def run_politely(command: Callable[[], object]) -> None:
+    """Run a command, turning a problem that the user can fix into one line and exit code 1."""
+    try:
+        command()
+    except (OhxError, OSError) as error:
+        sys.exit(f"Error: {first_line(error)}")

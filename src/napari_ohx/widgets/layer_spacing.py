@@ -1,0 +1,35 @@
+"""The spacing that a layer brings with it."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from napari_ohx.errors import OhxError
+from napari_ohx.scans.scan import Scan
+from napari_ohx.scans.spacing import Spacing
+from napari_ohx.widgets.derived_layers import scan_axes
+
+if TYPE_CHECKING:
+    from napari.layers import Image
+
+_KEY = "ohx_spacing"
+
+
+def spacing_metadata(scan: Scan) -> dict[str, Any]:
+    return {_KEY: asdict(scan.spacing)} if scan.spacing else {}
+
+
+def spacing_of(layer: "Image") -> Spacing | None:
+    """Read the layer's scale if it has units of length, or else its metadata. A bare scale is no spacing."""
+    lengths = [
+        float((abs(layer.scale[axis]) * layer.units[axis]).to("micrometer").magnitude)
+        if layer.units[axis].is_compatible_with("meter")
+        else None
+        for axis in scan_axes(layer)
+    ]
+    slice_um, axial_um, lateral_um = (None, *lengths)[-3:]
+    try:
+        if axial_um and lateral_um:
+            return Spacing(axial_um=axial_um, lateral_um=lateral_um, slice_um=slice_um)
+        return Spacing(**layer.metadata[_KEY]) if _KEY in layer.metadata else None
+    except OhxError:  # such as a scale made from a picture's dots per inch
+        return None

@@ -1,0 +1,104 @@
+"""The part of a dock where a scan's spacing is chosen or typed."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from magicgui.widgets import ComboBox, Container, Label, LineEdit
+from psygnal import Signal
+
+from napari_ohx.errors import OhxError
+from napari_ohx.scans.scan import grey_shape
+from napari_ohx.scans.spacing import PRESETS, Spacing
+from napari_ohx.widgets.derived_layers import full_resolution
+from napari_ohx.widgets.layer_spacing import spacing_of
+
+if TYPE_CHECKING:
+    from napari.layers import Image
+
+_SOURCES = [
+    ("Unknown: measure in pixels", "none"),
+    ("From the layer", "layer"),
+    ("Typed below", "entered"),
+    *((preset.title, name) for name, preset in PRESETS.items()),
+]
+
+
+@dataclass(frozen=True)
+class SpacingChoice:
+    """What the form holds for one scan."""
+
+    source: str = "none"
+    axial: str = ""
+    lateral: str = ""
+    between: str = ""
+
+    @classmethod
+    def initial(cls, layer: "Image") -> "SpacingChoice":
+        return cls("layer" if spacing_of(layer) else "none")
+
+    def in_plane(self, layer: "Image") -> Spacing | None:
+        if self.source == "entered":
+            axial, lateral = _number(self.axial), _number(self.lateral)
+            if axial is None or lateral is None:
+                raise OhxError("Type both the axial and the lateral spacing.")
+            return Spacing(axial_um=axial, lateral_um=lateral)
+        if self.source in PRESETS:
+            return PRESETS[self.source].spacing(grey_shape(full_resolution(layer).shape))
+        if self.source == "layer" and spacing_of(layer) is None:
+            raise OhxError("This layer holds no spacing in units of length: type one, or pick a preset.")
+        return spacing_of(layer) if self.source == "layer" else None
+
+    def resolve(self, layer: "Image") -> Spacing | None:
+        found, between = self.in_plane(layer), _number(self.between)
+        if found is None or between is None:
+            return found
+        return Spacing(axial_um=found.axial_um, lateral_um=found.lateral_um, slice_um=between)
+
+
+def _number(text: str) -> float | None:
+    try:
+        return float(text.replace(",", ".")) if text.strip() else None
+    except ValueError:
+        raise OhxError(f"The spacing '{text}' is not a number of micrometres.") from None
+
+
+class SpacingForm(Container):
+    edited = Signal(SpacingChoice)
+
+    def __init__(self) -> None:
+        self.source = ComboBox(choices=_SOURCES, tooltip="A preset fits only an uncropped scan of that protocol.")
+        self.axial = LineEdit(tooltip="Axial: micrometres per pixel in depth")
+        self.lateral = LineEdit(tooltip="Lateral: micrometres per pixel across")
+        self.between = LineEdit(tooltip="Micrometres between parallel slices; needed only for volumes")
+        self._fields = {"axial": self.axial, "lateral": self.lateral, "slice": self.between}
+        captioned = []
+        for name, field in self._fields.items():
+            field.min_width = 40
+            field.changed.connect(self._on_typed)
+            captioned.append(Container(widgets=[Label(value=f"{name} µm"), field], labels=False))
+            captioned[-1].margins = (0, 0, 0, 0)
+            captioned[-1].native.layout().setSpacing(0)
+        row = Container(widgets=captioned, layout="horizontal", labels=False)
+        super().__init__(widgets=[self.source, row], labels=False, label="Spacing")
+        self.margins = row.margins = (0, 0, 0, 0)
+        self.source.changed.connect(self._on_source)
+
+    def display(self, choice: SpacingChoice, spacing: Spacing | None) -> None:
+        """Show a scan's choice. Values that were not typed show as grey hints."""
+        with self.source.changed.blocked():
+            self.source.value = choice.source
+        known = (spacing.axial_um, spacing.lateral_um, spacing.slice_um) if spacing else (None,) * 3
+        texts = choice.axial, choice.lateral, choice.between
+        for field, text, value in zip(self._fields.values(), texts, known, strict=True):
+            field.native.setPlaceholderText(f"{value:.4g}" if value else "")
+            if field.value != text:
+                with field.changed.blocked():
+                    field.value = text
+
+    def _on_source(self) -> None:
+        typed = (self.axial.value, self.lateral.value) if self.source.value == "entered" else ("", "")
+        self.edited.emit(SpacingChoice(self.source.value, *typed, self.between.value))
+
+    def _on_typed(self) -> None:
+        source = "entered" if self.axial.value or self.lateral.value else self.source.value
+        self.edited.emit(SpacingChoice(source, self.axial.value, self.lateral.value, self.between.value))

@@ -1,0 +1,1 @@
+"""Turning a network's guesses on real scans into training masks."""

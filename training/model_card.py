@@ -1,0 +1,41 @@
+"""Print the model card's figures, as rows of a Markdown table.
+
+python -m training.model_card [CHECK...] [--model fast] [--split test] [--plot FILE]
+"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from napari_ohx.errors import OhxError
+from napari_ohx.terminal import run_politely
+from training.card import real, reviewing, synthetic
+
+CHECKS = {
+    check.__name__: check
+    for check in (
+        real.clinician, real.hole_masks, real.presence, real.cysts, real.layers, real.dense_crop, real.stability,
+        synthetic.closed_holes, synthetic.phantom_holes, synthetic.neighbours,
+        reviewing.review_score, reviewing.refusals,
+    )
+}  # fmt: skip
+
+
+def main(
+    checks: Annotated[list[str] | None, typer.Argument(help=f"All by default: {', '.join(CHECKS)}.")] = None,
+    model: str = "fast",
+    split: Literal["validation", "test"] = "test",
+    plot: Annotated[Path | None, typer.Option(help="Where to draw the Bland-Altman plot.")] = None,
+) -> None:
+    if unknown := set(checks or ()) - CHECKS.keys():
+        raise OhxError(f"There is no check {', '.join(unknown)}: use {', '.join(CHECKS)}.")
+    for name in checks or CHECKS:
+        for figure in CHECKS[name](model, split):
+            print(f"| {figure.name} | {figure.text} | {figure.count} | `{name}` |", flush=True)
+    if plot:
+        real.draw_bland_altman(model, split, plot)
+
+
+if __name__ == "__main__":
+    run_politely(lambda: typer.run(main))
