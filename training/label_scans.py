@@ -25,7 +25,7 @@ from napari_ohx.segmentation.predictor import load_predictor, probabilities_on_s
 from napari_ohx.segmentation.preprocessing import standardise, to_network_grid
 from training.datasets import MASKS
 from training.labelling.boundaries import trace_bruchs, trace_sclera
-from training.labelling.lesions import mend_cysts, mend_hole, open_channel, relative_brightness, blunt_waist
+from training.labelling.lesions import blunt_waist, mend_cysts, mend_hole, open_channel, relative_brightness
 from training.sources import RealScan, real_scans
 
 CORRECTIONS = Path(__file__).parent / "labelling" / "corrections.csv"

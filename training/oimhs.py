@@ -74,7 +74,10 @@ def main(
     chosen = find_recipe(recipe)
     chosen = replace(chosen, epochs=epochs or chosen.epochs, steps_per_epoch=steps_per_epoch or chosen.steps_per_epoch)
     data = data or fetch(url, sha256, folder)
-    sheet, images = next(data.rglob(DEMOGRAPHICS), None), min(data.rglob("Images"), key=lambda p: len(p.parts), default=None)
+    sheet, images = (
+        next(data.rglob(DEMOGRAPHICS), None),
+        min(data.rglob("Images"), key=lambda p: len(p.parts), default=None),
+    )
     if sheet is None or images is None:
         raise OhxError(f"{data} must hold an Images folder and '{DEMOGRAPHICS}'.")
     eyes, demographics = oimhs_eyes(images.parent), read_demographics(sheet.parent)

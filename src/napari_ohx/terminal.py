@@ -16,7 +16,9 @@ def progress_bar(description: str) -> Iterator[Progress]:
     console = rich.console.Console(stderr=True)
     columns = rich.progress.TextColumn("{task.description}", markup=False), rich.progress.BarColumn()
     counts = rich.progress.MofNCompleteColumn(), rich.progress.TimeRemainingColumn()
-    with rich.progress.Progress(*columns, *counts, console=console, transient=True, disable=not console.is_terminal) as bar:
+    with rich.progress.Progress(
+        *columns, *counts, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 

@@ -22,8 +22,12 @@ def _seeds(split: Split, count: int) -> Iterator[tuple[int, np.random.Generator]
 
 
 def closed_holes(model: str, split: Split) -> Iterator[Figure]:
-    phantoms = [make_phantom(random_eye(rng, "closed"), random_optics(rng), seed=seed) for seed, rng in _seeds(split, 60)]
-    yield proportion("False holes, closed phantoms", [(ohx.segment(p.scan, model).labels == HOLE).any() for p in phantoms])
+    phantoms = [
+        make_phantom(random_eye(rng, "closed"), random_optics(rng), seed=seed) for seed, rng in _seeds(split, 60)
+    ]
+    yield proportion(
+        "False holes, closed phantoms", [(ohx.segment(p.scan, model).labels == HOLE).any() for p in phantoms]
+    )
 
 
 def phantom_holes(model: str, split: Split) -> Iterator[Figure]:

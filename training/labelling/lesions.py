@@ -71,7 +71,9 @@ def blunt_waist(labels: np.ndarray, clinician_mld_um: float) -> None:
     quartile = np.percentile(chords.widths[(share > 0.2) & (share < 0.7)], 25)
     clinician_px = clinician_mld_um / np.hypot(CHUQ_SPACING.lateral_um, CHUQ_SPACING.axial_um * floor.slope)
     target = quartile + 0.5 * np.clip(clinician_px - quartile, -4, 4)
-    trim = np.clip((target - chords.widths) / 2, 0, _DEEPEST_TRIM_PX) * np.interp(share, [0.06, 0.14, 0.8, 0.95], [0, 1, 1, 0])
+    trim = np.clip((target - chords.widths) / 2, 0, _DEEPEST_TRIM_PX) * np.interp(
+        share, [0.06, 0.14, 0.8, 0.95], [0, 1, 1, 0]
+    )
     rows, columns = np.indices(labels.shape)
     level = floor.row(columns) - rows
     left = np.interp(level, chords.levels, chords.left - trim, left=np.inf, right=np.inf)

@@ -76,9 +76,7 @@ def _draw_margin(image: np.ndarray, tone: np.ndarray, settings: Augmentation, rn
     return float(tone[int(np.percentile(image[::16, ::16], 15))])
 
 
-def _imitate_scanner(
-    stack: np.ndarray, settings: Augmentation, rng: np.random.Generator
-) -> tuple[np.ndarray, float]:
+def _imitate_scanner(stack: np.ndarray, settings: Augmentation, rng: np.random.Generator) -> tuple[np.ndarray, float]:
     blur, shade, hazy, noisy = rng.random(4) < np.multiply(settings.other_scanner_chance, (0.6, 1, 0.7, 1.2))
     if blur:
         stack = ndimage.gaussian_filter(stack, (0, *rng.uniform(0.2, 1.3, 2)), truncate=2.5)

@@ -114,7 +114,9 @@ def _pair(scans: list[Path], stem: str, mask: Path, tissue: str | None) -> Label
     only = TISSUE_NAMES.index(tissue.lower()) if tissue else None
 
     def reader() -> tuple[np.ndarray, np.ndarray]:
-        labels = np.array([read_mask(one, only) for one in pictures_in(mask)]) if mask.is_dir() else read_mask(mask, only)
+        labels = (
+            np.array([read_mask(one, only) for one in pictures_in(mask)]) if mask.is_dir() else read_mask(mask, only)
+        )
         return read(matches[0]).data, labels
 
     return LabelledEye(stem, reader, (only,) if only else ALL_TISSUES)

@@ -67,8 +67,8 @@ class Recipe:
     """The defaults are the paper's."""
 
     architecture: str = "unet48"
-    augmentation: Augmentation = Augmentation()  # noqa: RUF009 (frozen)
-    loss: Loss = Loss()  # noqa: RUF009
+    augmentation: Augmentation = Augmentation()
+    loss: Loss = Loss()
     optimiser: Literal["adamw", "muon"] = "adamw"
     learning_rate: float = 1.5e-4
     weight_decay: float = 1e-2
@@ -79,7 +79,7 @@ class Recipe:
     """None passes over every example once. A number draws examples by their weights."""
     batches: tuple[tuple[int, int, int], ...] = ((3, 512, 512),)
     """The (examples, depth, width) of successive batches, repeated in turn."""
-    early_stopping: EarlyStopping | None = EarlyStopping()  # noqa: RUF009
+    early_stopping: EarlyStopping | None = EarlyStopping()
     frozen_norm_share: float = 0
     """The last share of the steps, in which BatchNorm uses its stored statistics as it will in use."""
     mixed_precision: bool = True

@@ -113,17 +113,22 @@ def _lip_summits(tissue: np.ndarray, chords: Chords, floor: Floor, reach: int) -
 def _base_ends(hole: np.ndarray, chords: Chords, floor: Floor) -> tuple[float, float]:
     """Return the columns where the walls meet the RPE."""
     columns, rows = lower_edge(hole)
-    # A little above the floor still counts: the RPE curves, and a mask's corners are rounded.
-    grounded = np.flatnonzero(floor.row(columns) - rows < max(1.5, 0.07 * chords.levels[-1]))
-    low = (chords.levels >= 1) & (chords.levels <= 5)
+    above = floor.row(columns) + floor.sag(columns) - rows
+    # A little above the floor still counts, because a mask's corners are rounded.
+    grounded = np.flatnonzero(above < max(1.5, above.min() + 1, 0.07 * chords.levels[-1]))
+    low = (chords.levels >= 1.5) & (chords.levels <= 0.3 * chords.levels[-1])
     ends = []
     for index, wall, side in ((grounded[0], chords.left, -1), (grounded[-1], chords.right, 1)):
         end = columns[index] + side / 2
-        if low.sum() > 4:
-            # A straight wall, followed down to the floor, places the corner within its last pixel.
-            line = np.polyfit(chords.levels[low], wall[low], 1)
-            if np.abs(np.polyval(line, chords.levels[low]) - wall[low]).max() < 0.5 + 0.3 * abs(line[0]):
-                end = line[1] if side * (line[1] - end) < 1 + abs(line[0]) else end
+        if low.sum() > 12:
+            # A smooth wall, followed down to the floor, places the corner within its last pixel.
+            degree = int(np.digitize(np.ptp(wall[low]), (1.2, 4)))  # a step or two of pixels shows no curve
+            curve = np.polynomial.Polynomial.fit(chords.levels[low], wall[low], degree)
+            flare = abs(curve.deriv()(0))
+            is_smooth = np.abs(curve(chords.levels[low]) - wall[low]).max() < 0.6 + 0.4 * flare
+            corner = curve(-floor.sag(end))
+            if is_smooth and side * (corner - end) < 1 + flare:
+                end = corner
         ends.append(float(end))
     return ends[0], ends[1]
 

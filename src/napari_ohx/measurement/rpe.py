@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from napari_ohx.scans.tissue import BACKGROUND, CHOROID
 
-_MIN_MARGIN_PX = 30
+_MIN_MARGIN_PX = 40
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class Floor:
 
     row_at_zero: float
     slope: float
+    sag: Polynomial
+    """How far the curved RPE lies below that line, by column."""
 
     def row(self, column: np.ndarray | float) -> np.ndarray:
         return self.row_at_zero + self.slope * np.asarray(column)
@@ -29,25 +32,28 @@ def lower_edge(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def find_floor(labels: np.ndarray, hole: np.ndarray) -> Floor:
     """Take the slope from Bruch's membrane around the hole, which debris cannot disturb."""
     hole_columns, hole_rows = lower_edge(hole)
-    margin = max(_MIN_MARGIN_PX, len(hole_columns) // 4)
+    margin = max(_MIN_MARGIN_PX, len(hole_columns) // 3)
     start = max(hole_columns[0] - margin, 0)
     near = labels[:, start : hole_columns[-1] + margin + 1]
     columns, rows = lower_edge((near != BACKGROUND) & (near != CHOROID))
     in_view = rows < len(labels) - 1
     if in_view.sum() > len(columns) / 4:
-        slope = _robust_slope(columns[in_view], rows[in_view])
+        curve = _robust_curve(columns[in_view] + start, rows[in_view], degree=2)
     else:
-        slope = _robust_slope(hole_columns, hole_rows)
-    offsets = hole_rows - slope * hole_columns
-    on_floor = offsets > np.percentile(offsets, 90) - 1.2
-    return Floor(float(offsets[on_floor].mean()), slope)
+        curve = _robust_curve(hole_columns, hole_rows, degree=1)
+    slope = float(curve.deriv()((hole_columns[0] + hole_columns[-1]) / 2))
+    offsets = hole_rows - curve(hole_columns)
+    on_floor = offsets > np.percentile(offsets, 90) - 1
+    rpe = curve + offsets[on_floor].mean()
+    row_at_zero = float(np.mean(hole_rows[on_floor] - slope * hole_columns[on_floor]))
+    return Floor(row_at_zero, slope, rpe - Polynomial([row_at_zero, slope]))
 
 
-def _robust_slope(columns: np.ndarray, rows: np.ndarray) -> float:
-    if len(columns) < 4:
-        return 0.0
+def _robust_curve(columns: np.ndarray, rows: np.ndarray, degree: int) -> Polynomial:
+    if len(columns) < 8:
+        return Polynomial([np.median(rows)])
     half = len(columns) // 2
     slope = np.median((rows[-half:] - rows[:half]) / (columns[-half:] - columns[:half]))
     residuals = np.abs(rows - slope * columns - np.median(rows - slope * columns))
-    close = residuals <= max(1.0, 3 * float(np.median(residuals)))
-    return float(np.polyfit(columns[close], rows[close], 1)[0])
+    close = residuals <= max(1.5, 3 * float(np.median(residuals)))
+    return Polynomial(np.polynomial.polynomial.polyfit(columns[close], rows[close], degree))

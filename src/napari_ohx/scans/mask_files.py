@@ -16,7 +16,7 @@ OIMHS_COLOURS = np.array([(0, 0, 0), (0, 255, 0), (255, 0, 0), (0, 0, 255), (255
 def labels_from_colours(rgb: np.ndarray) -> np.ndarray:
     """Match each pixel to the nearest of OIMHS's colours, so that compression does no harm."""
     palette = OIMHS_COLOURS.astype(np.float32)
-    return (np.square(palette).sum(axis=1) - 2 * rgb @ palette.T).argmin(axis=-1).astype(np.uint8)
+    return (np.square(palette).sum(axis=1) - rgb @ (2 * palette.T)).argmin(axis=-1).astype(np.uint8)
 
 
 def read_mask(path: Path, tissue: int | None = None) -> np.ndarray:

@@ -26,6 +26,11 @@ class ModelFile:
     sha256: str
     architecture: str
 
+    @property
+    def reference(self) -> str:
+        """What `find_model` takes to find this model again."""
+        return self.name if self.path.parent == WEIGHTS else str(self.path.resolve())
+
 
 def find_model(model: str | Path) -> ModelFile:
     """Describe a shipped model, given by name, or a model file, given by path."""

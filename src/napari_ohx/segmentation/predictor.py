@@ -18,9 +18,10 @@ _SMALLEST = 1e-6
 class Predictor:
     def __init__(self, model: ModelFile, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
-        self._network = load_network(model)
-        self._network.fold_batch_norm()
-        self._network.to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = load_network(model)
+        self.network.fold_batch_norm()
+        self.network.requires_grad_(False)
+        self.network.to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @torch.inference_mode()
     def both_ways(self, stack: list[np.ndarray]) -> np.ndarray:
@@ -29,16 +30,19 @@ class Predictor:
         for channel, image in enumerate(stack):
             inputs[0, channel] = torch.from_numpy(image)
             inputs[1, channel] = torch.from_numpy(image).flip(-1)
-        logits = self._network(inputs.to(self.device))
+        logits = self.network(inputs.to(self.device))
         probabilities = logits.to(torch.float32, memory_format=torch.contiguous_format).softmax(dim=1)
         probabilities[1] = probabilities[1].flip(-1)
         return probabilities.cpu().numpy()
 
 
-@lru_cache(maxsize=2)
-def load_predictor(model: ModelFile, device: str) -> Predictor:
+_cached_predictor = lru_cache(maxsize=3)(Predictor)
+
+
+def load_predictor(model: ModelFile, device: str, dtype: torch.dtype | None = None) -> Predictor:
+    """Return a model ready to run, by default in the fastest precision that the device has."""
     chosen = choose_device(device)
-    return Predictor(model, chosen, fastest_dtype(chosen))
+    return _cached_predictor(model, chosen, dtype or fastest_dtype(chosen))
 
 
 def _resized_scores(probabilities: np.ndarray, shape: tuple[int, ...]) -> torch.Tensor:

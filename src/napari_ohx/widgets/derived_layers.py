@@ -3,16 +3,20 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from napari.layers import Image
 
-from napari_ohx.scans.scan import colour_axis
+from napari_ohx.errors import OhxError
+from napari_ohx.scans.scan import as_stack, colour_axis, grey_shape
 
 if TYPE_CHECKING:
-    from napari.layers import Image, Layer
+    from napari.components import ViewerModel
+    from napari.layers import Labels, Layer
 
+DERIVED = "ohx_derived"
 _PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units")
 
 
-def full_resolution(layer: "Image") -> Any:
+def full_resolution(layer: "Image | Labels") -> Any:
     return layer.data[0] if layer.multiscale else layer.data
 
 
@@ -49,3 +53,43 @@ def move_onto(derived: "Layer", source: "Image") -> None:
 
 def placement_events(source: "Image") -> list[Any]:
     return [getattr(source.events, name) for name in _PLACEMENT]
+
+
+def edit_events(labels: "Labels") -> list[Any]:
+    return [labels.events.paint, labels.events.set_data]  # undo sends only set_data
+
+
+def labels_stack(labels: "Labels", source: "Image") -> np.ndarray:
+    """View a labels layer as `(slice, depth, width)`, refusing one that does not fit the scan."""
+    data, shape = np.asarray(full_resolution(labels)), grey_shape(full_resolution(source).shape)
+    if data.squeeze().shape != tuple(side for side in shape if side > 1):
+        raise OhxError(f"The labels have shape {data.shape}, but the scan has {shape}.")
+    return as_stack(data.squeeze())
+
+
+def layer_points(source: "Image", index: int, points: np.ndarray) -> np.ndarray:
+    """Put (row, column) points of one slice on the layer's axes."""
+    full, axes = np.zeros((len(points), source.ndim), points.dtype), scan_axes(source)
+    full[:, axes[0]] = index
+    full[:, axes[-2:]] = points
+    return full
+
+
+def current_slice(viewer: "ViewerModel", source: "Image") -> int:
+    axes = scan_axes(source)
+    if len(axes) == 2:
+        return 0
+    position = source.world_to_data(viewer.dims.point)[axes[0]]
+    return int(np.clip(round(position), 0, full_resolution(source).shape[axes[0]] - 1))
+
+
+def go_to_slice(viewer: "ViewerModel", source: "Image", index: int) -> None:
+    axes = scan_axes(source)
+    if len(axes) == 3:
+        world = source.data_to_world(layer_points(source, index, np.zeros((1, 2)))[0])
+        viewer.dims.set_point(axes[0] + viewer.dims.ndim - source.ndim, world[axes[0]])
+
+
+def is_scan(layer: "Layer") -> bool:
+    """Say whether a layer is a picture to analyse, and not one that a dock drew."""
+    return isinstance(layer, Image) and DERIVED not in layer.metadata

@@ -1,28 +1,17 @@
 """The legend, the table of measurements, and the remarks above it."""
 
-from html import escape
-
-from magicgui.widgets import Container, Label, Table
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QHeaderView
+from magicgui.widgets import Label
 
 from napari_ohx.measurement.measurements import Measurements
 from napari_ohx.scans.tissue import TISSUE_COLOURS, TISSUE_NAMES
-
-_ROW_PX = 20
-
-
-def wrapping_label() -> Label:
-    """A label that wraps, and shows a file's name or an error as the plain text that it is."""
-    label = Label()
-    label.native.setWordWrap(True)
-    label.native.setTextFormat(Qt.TextFormat.PlainText)
-    return label
+from napari_ohx.widgets.controls import Message, column, compact_table, fill_table
 
 
 def table_rows(size: Measurements, is_volume: bool) -> dict[str, str]:
     def length(name: str) -> str | None:
-        return _with_unit(getattr(size, f"{name}_um"), ".0f", "µm") or _with_unit(getattr(size, f"{name}_px"), ".1f", "px")
+        return _with_unit(getattr(size, f"{name}_um"), ".0f", "µm") or _with_unit(
+            getattr(size, f"{name}_px"), ".1f", "px"
+        )
 
     def area(um2: float | None, px: int) -> str:
         return f"{px} px" if um2 is None else f"{um2 / 1e6:.3f} mm²"
@@ -50,30 +39,19 @@ def _with_unit(value: float | None, style: str, unit: str = "") -> str | None:
     return None if value is None else f"{value:{style}} {unit}".strip()
 
 
-class ResultsPanel(Container):
+class ResultsPanel:
     def __init__(self) -> None:
         swatches = (
-            f'<span style="color:{colour}">■</span>&nbsp;{escape(TISSUE_NAMES[tissue])}'
+            f'<span style="color:{colour}">■</span>&nbsp;{TISSUE_NAMES[tissue]}'
             for tissue, colour in TISSUE_COLOURS.items()
         )
         self.legend = Label(value=" &nbsp; ".join(swatches), tooltip="Labels 1 to 4, in this order")
-        self.headline, self.remarks = wrapping_label(), wrapping_label()
-        self.headline.native.setStyleSheet("font-weight: bold")
-        self.table = Table()
-        self.table.read_only = True
-        self.table.min_height = 4 * _ROW_PX
-        self.table.native.setStyleSheet("QTableWidget::item { padding: 0 3px }")
-        for header in (self.table.native.horizontalHeader(), self.table.native.verticalHeader()):
-            header.hide()
-        self.table.native.verticalHeader().setMinimumSectionSize(_ROW_PX)
-        self.table.native.verticalHeader().setDefaultSectionSize(_ROW_PX)
-        super().__init__(widgets=[self.headline, self.remarks, self.legend, self.table], labels=False)
-        self.margins = (0, 0, 0, 0)
+        self.headline, self.remarks = Message(bold=True), Message()
+        self.table = compact_table()
+        self.widget = column(self.headline, self.remarks, self.legend, self.table)
+        self.widget.native.layout().setStretchFactor(self.table.native, 1)
 
     def display(self, headline: str, remarks: list[str], rows: dict[str, str]) -> None:
-        self.headline.value, self.remarks.value = headline, "\n".join(remarks)
-        self.remarks.visible = bool(remarks)
-        self.table.value = {"data": [list(row) for row in rows.items()], "columns": ["Measurement", "Value"]}
-        header = self.table.native.horizontalHeader()
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        header.setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        self.headline.say(headline)
+        self.remarks.say("\n".join(remarks))
+        fill_table(self.table, ("Measurement", "Value"), [list(row) for row in rows.items()])

@@ -1,33 +1,33 @@
 """The Segment dock."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from magicgui.widgets import CheckBox, ComboBox, Container, FileEdit, ProgressBar, PushButton, RadioButtons
+from magicgui.widgets import CheckBox, PushButton, RadioButtons
 from napari.layers import Image
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QComboBox, QFrame, QScrollArea
 
 from napari_ohx.cases.segmenting import Segmentation, segment
 from napari_ohx.errors import OhxError
 from napari_ohx.measurement.measurements import Measurements, measure
 from napari_ohx.review.verdict import review_eye
 from napari_ohx.scans.spacing import Spacing
-from napari_ohx.segmentation.model_file import SHIPPED_MODELS
-from napari_ohx.widgets.derived_layers import full_resolution, placement_events, scan_axes
+from napari_ohx.widgets.controls import Dock, labelled, layer_combo, row
+from napari_ohx.widgets.derived_layers import (
+    current_slice,
+    full_resolution,
+    go_to_slice,
+    is_scan,
+    placement_events,
+    scan_axes,
+)
 from napari_ohx.widgets.eye_layers import EyeLayers
-from napari_ohx.widgets.results_panel import ResultsPanel, table_rows, wrapping_label
+from napari_ohx.widgets.results_panel import ResultsPanel, table_rows
 from napari_ohx.widgets.spacing_form import SpacingChoice, SpacingForm
-from napari_ohx.widgets.worker import Worker
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel
 
-_FROM_FILE = "From a file…"
 _ALL, _THIS = "All slices", "This slice"
-_SETTLE_MS = 120
 
 
 @dataclass
@@ -40,83 +40,43 @@ class _Eye:
     key_slice: int | None = None
 
 
-def _row(*widgets: Any) -> Container:
-    row = Container(widgets=widgets, layout="horizontal", labels=False)
-    row.margins = (0, 0, 0, 0)
-    return row
-
-
-class SegmentDock(QScrollArea):
+class SegmentDock(Dock):
     def __init__(self, napari_viewer: "ViewerModel") -> None:
-        super().__init__()
-        self._viewer = napari_viewer
+        super().__init__(napari_viewer)
         self._eyes: dict[Image, _Eye] = {}
         self._running: _Eye | None = None
         self.measurements: Measurements | None = None
-        self.worker = Worker(self)
-        self._settle = QTimer(self)
-        self._settle.setSingleShot(True)
-        self._settle.setInterval(_SETTLE_MS)
-        self._build()
-        self._connect()
-        self._on_layers()
 
-    def _build(self) -> None:
-        self.image = ComboBox(label="Scan", choices=self._image_choices, tooltip="The image layer to segment")
-        self.model = ComboBox(
-            label="Model",
-            choices=[*SHIPPED_MODELS, _FROM_FILE],
-            tooltip="fast suits a laptop. unet48 is the paper's network, and far slower.",
-        )
-        self.model_file = FileEdit(label="File", filter="*.safetensors", visible=False)
-        self.device = ComboBox(label="Device", choices=["auto", "cpu", "cuda", "mps"], tooltip="auto takes the fastest")
-        self.spacing = SpacingForm()
+        self.image = layer_combo(napari_viewer, is_scan, "The image layer to segment")
+        self.spacing, self.results = SpacingForm(), ResultsPanel()
         self.scope = RadioButtons(choices=[_ALL, _THIS], value=_ALL, orientation="horizontal")
         self.replace_edits = CheckBox(text="Replace my edits", tooltip="Otherwise, slices that you painted on are kept")
         self.run_button = PushButton(text="Segment", tooltip="Outline retina, hole, cysts and choroid")
-        self.cancel_button = PushButton(text="Cancel")
-        self.progress, self.status, self.results = ProgressBar(), wrapping_label(), ResultsPanel()
         self.jump_button = PushButton(text="Go to key slice", tooltip="Show the slice that the table describes")
         self.pick_key = PushButton(text="Measure this slice", tooltip="Make the slice in view the key slice")
-        for box in (self.image, self.model, self.spacing.source):
-            box.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._key_row = row(self.jump_button, self.pick_key)
+        self._lay_out(
+            labelled("Scan", self.image), self.spacing.widget, self.model.widget, self.scope, self.replace_edits,
+            row(self.run_button, self.cancel_button), self.progress, self.status, self.results.widget, self._key_row,
+            stretch=self.results.widget,
+        )  # fmt: skip
 
-        inputs = Container(widgets=[self.image, self.spacing, self.model, self.model_file, self.device])
-        inputs.margins = (0, 0, 0, 0)
-        self._key_row = _row(self.jump_button, self.pick_key)
-        actions = [self.scope, self.replace_edits, _row(self.run_button, self.cancel_button), self.progress]
-        self._form = Container(widgets=[inputs, *actions, self.status, self.results, self._key_row], labels=False)
-        self._form.native.layout().setStretchFactor(self.results.native, 1)
-        self.setWidget(self._form.native)
-        self.setWidgetResizable(True)
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setMinimumWidth(330)
-
-    def _connect(self) -> None:
-        self._viewer.layers.events.inserted.connect(self._on_layers)
-        self._viewer.layers.events.removed.connect(self._on_layers)
+        napari_viewer.layers.events.inserted.connect(self._on_layers)
+        napari_viewer.layers.events.removed.connect(self._on_layers)
         self.image.changed.connect(self._on_other_scan)
-        self.model.changed.connect(lambda model: setattr(self.model_file, "visible", model == _FROM_FILE))
         self.spacing.edited.connect(self._on_spacing)
         self.run_button.changed.connect(self._run)
-        self.cancel_button.changed.connect(self._cancel)
         self.jump_button.changed.connect(self._jump)
         self.pick_key.changed.connect(self._pick_key)
-        self.worker.busy_changed.connect(self._show_controls)
-        self.worker.progressed.connect(self.progress.native.setValue)
-        self.worker.failed.connect(self._say)
-        self._settle.timeout.connect(self._refresh)
+        self._on_layers()
+        self._refresh()
 
     @property
     def _eye(self) -> _Eye | None:
         return self._eyes.get(self.image.value)
 
-    def _image_choices(self, _: object = None) -> list[tuple[str, Image]]:
-        return [(layer.name, layer) for layer in self._viewer.layers if isinstance(layer, Image)]
-
     def _on_layers(self) -> None:
-        images = [layer for _, layer in self._image_choices()]
+        images = [layer for layer in self._viewer.layers if is_scan(layer)]
         added = [layer for layer in images if layer not in self._eyes]
         self._eyes = {layer: self._eyes.get(layer) or self._adopt(layer) for layer in images}
         if self.worker.busy and not any(eye is self._running for eye in self._eyes.values()):
@@ -125,14 +85,14 @@ class SegmentDock(QScrollArea):
         if added and not self.worker.busy:
             self.image.value = added[-1]
         self._show_controls()
-        self._settle.start()
+        self._refresh_soon()
 
     def _adopt(self, layer: Image) -> _Eye:
         layer.events.name.connect(self._on_layers)
         layer.events.data.connect(self._on_new_pixels)
         for event in placement_events(layer):
             event.connect(self._on_moved)
-        return _Eye(EyeLayers(self._viewer, layer, self._settle.start))
+        return _Eye(EyeLayers(self._viewer, layer, self._refresh_soon))
 
     def _on_new_pixels(self, event: Any) -> None:
         """A layer with new data is another scan: the old labels stay, but are no longer its own."""
@@ -142,12 +102,12 @@ class SegmentDock(QScrollArea):
     def _on_moved(self, event: Any) -> None:
         if eye := self._eyes.get(event.source):
             eye.layers.follow_image()
-            self._settle.start()
+            self._refresh_soon()
 
     def _on_other_scan(self) -> None:
         self.replace_edits.value = False
         if not self.worker.busy:
-            self._say("")
+            self.status.say("")
         self._refresh()
 
     def _on_spacing(self, choice: SpacingChoice) -> None:
@@ -155,46 +115,35 @@ class SegmentDock(QScrollArea):
             self._eye.spacing = choice
             self._refresh()
 
-    def _say(self, message: str) -> None:
-        self.status.value, self.status.visible = message, bool(message)
-
     def _show_controls(self) -> None:
-        eye, busy = self._eye, self.worker.busy
-        self.run_button.enabled, self.cancel_button.enabled = eye is not None and not busy, busy
-        self.progress.visible = busy
-        self.scope.visible = eye is not None and len(scan_axes(eye.layers.image)) == 3
-        self.replace_edits.visible = eye is not None and eye.layers.stack() is not None
-        self._key_row.visible = self.scope.visible and self.measurements is not None
+        eye = self._eye
+        self.run_button.enabled = eye is not None and not self.worker.busy
+        self.scope.visible = is_volume = eye is not None and len(scan_axes(eye.layers.image)) == 3
+        self.replace_edits.visible = eye is not None and eye.layers.labels in self._viewer.layers
+        self._key_row.visible = is_volume and self.measurements is not None
 
     def _run(self) -> None:
         eye = self._eye
         if eye is None or self.worker.busy:
             return
-        data, device = full_resolution(eye.layers.image), self.device.value
-        model = Path(self.model_file.value) if self.model.value == _FROM_FILE else self.model.value
-        slices = [eye.layers.current_slice()] if self.scope.value == _THIS else None
+        data, model, device = full_resolution(eye.layers.image), self.model.value, self.model.device.value
+        slices = [current_slice(self._viewer, eye.layers.image)] if self.scope.value == _THIS else None
         replace_edits, self.replace_edits.value = self.replace_edits.value, False
-        axes = scan_axes(eye.layers.image)
-        self.progress.max = data.shape[axes[0]] if len(axes) == 3 and not slices else 1
-        self.progress.value, self._running = 0, eye
-        self._say("Segmenting…")
+        self._running = eye
+        self.status.say("Segmenting…")
         self.worker.start(
             lambda progress: segment(data, model, slices=slices, device=device, progress=progress),
             lambda result: self._accept(eye, result, replace_edits, jump=slices is None),
         )
 
-    def _cancel(self, message: object = None) -> None:
-        self.worker.cancel()
-        self._say(message if isinstance(message, str) else "Cancelled. Nothing was changed.")
-
     def _accept(self, eye: _Eye, result: Segmentation, replace_edits: bool, jump: bool) -> None:
         if result.refusal:
-            self._say(result.refusal)
+            self.status.say(result.refusal)
             return
         kept = eye.layers.write(result, replace_edits)
         eye.layers.forget_calipers()
         eye.key_slice = None
-        self._say(f"Your edits were kept: {len(kept)} slice(s) were left as they are." if kept else "")
+        self.status.say(f"Your edits were kept: {len(kept)} slice(s) were left as they are." if kept else "")
         self._refresh()
         if jump and eye is self._eye:
             self._jump()
@@ -221,7 +170,7 @@ class SegmentDock(QScrollArea):
         self._show_controls()
 
     def _show_results(self, eye: _Eye, spacing: Spacing | None, problems: list[str]) -> None:
-        stack: np.ndarray | None = eye.layers.stack()
+        stack = eye.layers.stack()
         if stack is None:
             eye.layers.draw_calipers({}, None)
             self.results.display("Press Segment to outline and measure this scan.", problems, {})
@@ -242,9 +191,9 @@ class SegmentDock(QScrollArea):
 
     def _jump(self) -> None:
         if self._eye and self.measurements and self.measurements.key_slice is not None:
-            self._eye.layers.go_to_slice(self.measurements.key_slice)
+            go_to_slice(self._viewer, self._eye.layers.image, self.measurements.key_slice)
 
     def _pick_key(self) -> None:
         if self._eye:
-            self._eye.key_slice = self._eye.layers.current_slice()
+            self._eye.key_slice = current_slice(self._viewer, self._eye.layers.image)
             self._refresh()

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from magicgui.widgets import ComboBox, Container, Label, LineEdit
+from magicgui.widgets import Label, LineEdit
 from psygnal import Signal
 
 from napari_ohx.errors import OhxError
 from napari_ohx.scans.scan import grey_shape
 from napari_ohx.scans.spacing import PRESETS, Spacing
+from napari_ohx.widgets.controls import column, combo, labelled, row
 from napari_ohx.widgets.derived_layers import full_resolution
 from napari_ohx.widgets.layer_spacing import spacing_of
 
@@ -62,25 +63,20 @@ def _number(text: str) -> float | None:
         raise OhxError(f"The spacing '{text}' is not a number of micrometres.") from None
 
 
-class SpacingForm(Container):
+class SpacingForm:
     edited = Signal(SpacingChoice)
 
     def __init__(self) -> None:
-        self.source = ComboBox(choices=_SOURCES, tooltip="A preset fits only an uncropped scan of that protocol.")
+        self.source = combo(_SOURCES, "A preset fits only an uncropped scan of that protocol.")
         self.axial = LineEdit(tooltip="Axial: micrometres per pixel in depth")
         self.lateral = LineEdit(tooltip="Lateral: micrometres per pixel across")
         self.between = LineEdit(tooltip="Micrometres between parallel slices; needed only for volumes")
         self._fields = {"axial": self.axial, "lateral": self.lateral, "slice": self.between}
-        captioned = []
-        for name, field in self._fields.items():
+        for field in self._fields.values():
             field.min_width = 40
             field.changed.connect(self._on_typed)
-            captioned.append(Container(widgets=[Label(value=f"{name} µm"), field], labels=False))
-            captioned[-1].margins = (0, 0, 0, 0)
-            captioned[-1].native.layout().setSpacing(0)
-        row = Container(widgets=captioned, layout="horizontal", labels=False)
-        super().__init__(widgets=[self.source, row], labels=False, label="Spacing")
-        self.margins = row.margins = (0, 0, 0, 0)
+        captioned = (column(Label(value=f"{name} µm"), field) for name, field in self._fields.items())
+        self.widget = column(labelled("Spacing", self.source), labelled("", row(*captioned)))
         self.source.changed.connect(self._on_source)
 
     def display(self, choice: SpacingChoice, spacing: Spacing | None) -> None:

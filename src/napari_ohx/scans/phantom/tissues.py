@@ -20,7 +20,7 @@ _OUTER_ENDS_UM = np.array([11, 23, 38, 54, 62])
 class SlicePainter:
     """Paints `labels` and `signal`, given each pixel's place along the RPE and height above it."""
 
-    def __init__(self, eye: Eye, optics: Optics, along: np.ndarray, height: np.ndarray, y_um: float, seed: int):
+    def __init__(self, eye: Eye, optics: Optics, along: np.ndarray, height: np.ndarray, y_um: float, seed: int) -> None:
         self._eye, self._optics, self._height, self._y_um = eye, optics, height, y_um
         self._rng = np.random.default_rng([seed, 3])
         self._texture = Texture(seed, y_um)
@@ -44,7 +44,7 @@ class SlicePainter:
 
     def _paint_vitreous(self) -> None:
         eye, surfaces = self._eye, self._surfaces
-        face, haze, blob_um = self._rng.uniform(0.12, 0.4), self._rng.uniform(0, 0.04), self._rng.uniform(50, 130)
+        face, haze, blob_um = (self._rng.uniform(0.12, 0.4), self._rng.uniform(0, 0.04), self._rng.uniform(50, 130))
         strength = face * np.clip(0.8 + 0.4 * self._texture.along(self._line, 600), 0, 1.5)
         if eye.hyaloid_um is None:
             return

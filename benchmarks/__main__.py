@@ -1,0 +1,28 @@
+"""Print the speed table.
+
+python -m benchmarks [--paper-slices 49]
+"""
+
+import os
+import tempfile
+from pathlib import Path
+
+import torch
+import typer
+from qtpy.QtWidgets import QApplication
+
+from benchmarks.segmenting import time_segmenting
+
+
+def main(paper_slices: int = 49) -> None:
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    application = QApplication([])
+    print(f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.get_num_threads()} threads, torch {torch.__version__}\n")
+    print("| Work | Result |\n|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, result in time_segmenting(Path(folder), paper_slices):
+            print(f"| {name} | {result} |", flush=True)
+    application.quit()
+
+
+typer.run(main)

@@ -1,0 +1,54 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import napari_ohx as ohx
+from napari_ohx.scans.phantom import Eye, make_phantom
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+if "OHX_DATA" in os.environ:  # some tests change the working folder
+    os.environ["OHX_DATA"] = str(Path(os.environ["OHX_DATA"]).resolve())
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "OHX_DATA" not in os.environ:
+        pytest.skip("needs real scans: set OHX_DATA to their folder")
+    return Path(os.environ["OHX_DATA"])
+
+
+@pytest.fixture(scope="session")
+def hole():
+    """Five slices, of which the middle three cut a hole 380 µm wide."""
+    spacing = ohx.Spacing(axial_um=4, lateral_um=12, slice_um=150)
+    return make_phantom(Eye(base_diameter_um=560), shape=(5, 400, 448), spacing=spacing, seed=1)
+
+
+@pytest.fixture(scope="session")
+def b_scan(hole):
+    return hole.scan.data[2]
+
+
+@pytest.fixture(scope="session")
+def healthy():
+    return make_phantom(Eye(fovea="intact", swelling_um=0, cysts=0, operculum=False), seed=2).scan.data[0]
+
+
+@pytest.fixture(scope="session")
+def python():
+    """Run code in a fresh interpreter, and return what it prints."""
+
+    def run(code):
+        done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from napari_ohx.segmentation.cleanup import clean_slice, drop_unsupported_holes
+from napari_ohx.segmentation.paper_cleanup import clean_as_in_paper
+
+
+def retina(hole_width=0):
+    labels = np.zeros((300, 300), np.uint8)
+    labels[100:186], labels[186:230] = 1, 4
+    labels[100:180, 150 : 150 + hole_width] = 2
+    return labels
+
+
+def cleaned(labels):
+    labels = labels.copy()
+    clean_slice(labels)
+    return labels
+
+
+@pytest.mark.parametrize("width", [0, 1, 40])
+def test_sound_labels_are_untouched_however_narrow_the_hole(width):
+    np.testing.assert_array_equal(cleaned(retina(width)), retina(width))
+
+
+def test_specks_floaters_and_debris_go():
+    labels = retina(40)
+    labels[20:30, 140:160], labels[140, 30], labels[170:172, 60:62], labels[130:134, 168:172] = 1, 3, 2, 1
+    np.testing.assert_array_equal(cleaned(labels), retina(40))
+
+
+def test_a_hole_broken_at_its_waist_is_joined():
+    labels = retina(10)
+    labels[138:143] = 1
+    np.testing.assert_array_equal(cleaned(labels), retina(10))
+
+
+@pytest.mark.parametrize("rows", [np.s_[100:135], np.s_[155:180]], ids=["lamellar", "outer gap"])
+def test_partial_defects_are_no_holes(rows):
+    labels = retina()
+    labels[rows, 130:170] = 2
+    assert not (cleaned(labels) == 2).any()
+
+
+@pytest.mark.parametrize(("sureness", "close", "kept"), [(0.95, {0, 1}, True), (0.6, {0}, True), (0.6, {0, 1}, False)])
+def test_only_close_neighbours_remove_only_an_unsure_hole(sureness, close, kept):
+    volume = np.array([retina(), retina(20), retina()])
+    drop_unsupported_holes(volume, {1: sureness}, close)
+    assert (volume == 2).any() == kept
+
+
+def test_the_papers_vote_erases_a_lone_hole_and_fills_a_lone_gap():
+    volume = np.array([retina(width) for width in (0, 0, 20, 0, 0, 20, 20, 0, 20, 20)])
+    clean_as_in_paper(volume)
+    assert (volume == 2).sum(axis=(1, 2)).tolist() == [0] * 5 + [1600] * 5
+    np.testing.assert_array_equal(volume[2], retina())

@@ -1,0 +1,54 @@
+import re
+import subprocess
+import sys
+import zipfile
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+import tifffile
+from npe2 import PluginManifest
+
+import napari_ohx as ohx
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_importing_reading_and_measuring_load_neither_torch_nor_qt(python):
+    code = (
+        "import sys, napari_ohx as ohx, napari_ohx.cli.app\n"
+        "[getattr(ohx, name) for name in ohx.__all__]\n"
+        "print({'torch', 'qtpy', 'napari'} & set(sys.modules))"
+    )
+    assert python(code) == "set()"
+
+
+def test_unknown_names_are_attribute_errors():
+    assert not hasattr(ohx, "segmnet")
+
+
+def test_every_command_in_the_manifest_resolves():
+    manifest = PluginManifest.from_file(ROOT / "napari.yaml")
+    assert manifest.name == "napari-ohx"
+    assert manifest.contributions.commands
+    for command in manifest.contributions.commands:
+        module, name = command.python_name.split(":")
+        assert callable(getattr(import_module(module), name))
+
+
+def test_wheel_holds_the_models_and_leaves_room_for_one_more(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    names = {Path(name).name for name in zipfile.ZipFile(wheel).namelist()}
+    assert {"fast.safetensors", "unet48.safetensors", "view.safetensors", "doubt.json", "napari.yaml"} <= names
+    assert not [name for name in names if name.endswith((".png", ".tif"))]
+    assert wheel.stat().st_size + 2 * 4.3e6 < 25e6
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_examples_in_the_docs_run(page, b_scan, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    tifffile.imwrite("eye.tiff", b_scan)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)), {})
+    assert re.search(r"\d", capsys.readouterr().out)

@@ -1,0 +1,49 @@
+import threading
+
+import pytest
+from napari.components import ViewerModel
+
+from napari_ohx.widgets import segment_dock
+from napari_ohx.widgets.segment_dock import SegmentDock
+
+
+@pytest.fixture
+def viewer():
+    return ViewerModel()
+
+
+@pytest.fixture
+def dock(qtbot, viewer):
+    dock = SegmentDock(viewer)
+    qtbot.addWidget(dock)
+    dock.show()
+    return dock
+
+
+@pytest.fixture
+def press(qtbot):
+    """Press a dock's run button, and wait for the work to end."""
+
+    def press(dock):
+        dock.run_button.native.click()
+        qtbot.waitUntil(lambda: not dock.worker.busy, timeout=90_000)
+
+    return press
+
+
+@pytest.fixture
+def held(monkeypatch):
+    """Hold each run at its start, until `held.set()`."""
+    gate, segment = threading.Event(), segment_dock.segment
+    gate.runs = []
+
+    def waiting(*arguments, **options):
+        gate.runs.append("started")
+        gate.wait(30)
+        result = segment(*arguments, **options)
+        gate.runs.append("finished")
+        return result
+
+    monkeypatch.setattr(segment_dock, "segment", waiting)
+    yield gate
+    gate.set()
