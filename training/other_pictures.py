@@ -26,7 +26,7 @@ def other_picture(rng: np.random.Generator, photos: list[np.ndarray]) -> np.ndar
     else:
         picture = {"fundus": _fundus, "noise": _noise, "drawing": _drawing}[str(kind)](rng)
     noisy = picture + rng.normal(0, rng.choice([0, 0.01, 0.05]), picture.shape)
-    return np.rot90(noisy, rng.integers(4))
+    return np.rot90(noisy, int(rng.integers(4)))
 
 
 def _noise(rng: np.random.Generator) -> np.ndarray:

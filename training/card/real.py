@@ -120,5 +120,5 @@ def stability(model: str, split: Split) -> Iterator[Figure]:
         return _mld_um(np.asarray(Image.fromarray(image).resize((width, depth))), model, spacing)
 
     for change in (("resizing by", 0.6), ("resizing by", 2), ("gamma", 0.7), ("gamma", 1.4), ("JPEG quality", 60)):
-        shifts = np.abs([moved(*change, scan.image()) for scan in table.scan] - table.model).fillna(np.inf)
+        shifts = np.abs([moved(change[0], change[1], scan.image()) for scan in table.scan] - table.model).fillna(np.inf)
         yield estimate("MLD shift with {} {:g}, median (µm)".format(*change), np.median, shifts, digits=1)

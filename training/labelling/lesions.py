@@ -75,7 +75,7 @@ def blunt_waist(labels: np.ndarray, clinician_mld_um: float) -> None:
         share, [0.06, 0.14, 0.8, 0.95], [0, 1, 1, 0]
     )
     rows, columns = np.indices(labels.shape)
-    level = floor.row(columns) - rows
+    level = floor.row(np.arange(labels.shape[1])) - rows
     left = np.interp(level, chords.levels, chords.left - trim, left=np.inf, right=np.inf)
     right = np.interp(level, chords.levels, chords.right + trim)
     labels[(columns > left) & (columns < right) & (labels != BACKGROUND)] = HOLE

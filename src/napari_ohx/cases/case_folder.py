@@ -65,7 +65,7 @@ def save_case(folder: Path, source: Path, scan: Scan, result: Segmentation, seri
             },
             "spacing": asdict(scan.spacing) if scan.spacing else None,
             "spacing_source": scan.spacing_source,
-            "model": {"name": result.model.name, "sha256": result.model.sha256},
+            "model": {"name": result.model.name, "reference": result.model.reference, "sha256": result.model.sha256},
             "settings": result.settings,
             "seed": None,  # segmenting draws no random numbers
             "labels_file_sha256": hashlib.sha256(labels_draft.read_bytes()).hexdigest(),

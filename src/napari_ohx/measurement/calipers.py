@@ -91,7 +91,7 @@ def _between_walls(tissue: np.ndarray, chords: Chords, floor: Floor, thickness: 
     outward, levels = np.arange(thickness) + 1.5, chords.levels[:, None]
     left = _look_up(tissue, floor, chords.left[:, None] - outward, levels)
     right = _look_up(tissue, floor, chords.right[:, None] + outward, levels)
-    return left.all(axis=1) & right.all(axis=1)
+    return np.asarray((left & right).all(axis=1))
 
 
 def _lip_summits(tissue: np.ndarray, chords: Chords, floor: Floor, reach: int) -> list[tuple[float, float]]:

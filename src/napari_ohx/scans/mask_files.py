@@ -38,5 +38,5 @@ def read_mask(path: Path, tissue: int | None = None) -> np.ndarray:
 
 
 def _has_oimhs_palette(picture: Image.Image) -> bool:
-    used = np.reshape(picture.getpalette() or [], (-1, 3))[np.unique(picture)]
+    used = np.reshape(picture.getpalette() or [], (-1, 3))[np.unique(np.asarray(picture))]
     return {tuple(colour) for colour in used.tolist()} <= {tuple(colour) for colour in OIMHS_COLOURS.tolist()}

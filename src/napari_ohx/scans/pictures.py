@@ -67,7 +67,7 @@ def _read_tiff(path: Path, series: int | None) -> np.ndarray:
 
 def _check_whole(tiff: tifffile.TiffFile) -> None:
     """Refuse a stack that has lost its last pages, which would otherwise read as a shorter one."""
-    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
     if struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))[0]:
         raise EOFError
 

@@ -74,4 +74,4 @@ def _is_full_thickness(hole: np.ndarray, labels: np.ndarray) -> bool:
         return False
     bridged = (tissue.sum(axis=0) - under).min() > _THICKEST_ROOF * height
     # Among large cysts, a bridged gap is more often a line that grazes an open hole. It is kept, for review.
-    return not bridged or np.count_nonzero(labels == CYST) > np.count_nonzero(hole)
+    return bool(not bridged or np.count_nonzero(labels == CYST) > np.count_nonzero(hole))

@@ -81,7 +81,7 @@ def compact_table(show_headings: bool = False, rows_in_view: int = 4) -> Table:
 
 
 def fill_table(table: Table, headings: tuple[str, ...], rows: list[list[str]]) -> None:
-    table.value = (rows, tuple(range(len(rows))), headings)
+    table.value = {heading: [cells[index] for cells in rows] for index, heading in enumerate(headings)}
     table.native.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
 
 

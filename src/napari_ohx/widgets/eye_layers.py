@@ -73,7 +73,7 @@ class EyeLayers:
 
     def _add_labels(self, labels: np.ndarray) -> None:
         self.evidence, self.refused = {}, {}
-        colours = DirectLabelColormap(color_dict={None: "white", 0: "transparent", **TISSUE_COLOURS})
+        colours = DirectLabelColormap(color_dict={None: "white", 0: "transparent"} | TISSUE_COLOURS)
         data, name = on_layer_axes(self.image, labels), f"{self.image.name} labels"
         self.labels = Labels(data, name=name, colormap=colours, opacity=0.35, **placement(self.image))
         self._viewer.add_layer(self.labels)

@@ -49,7 +49,8 @@ class SegmentDock(Dock):
 
         self.image = layer_combo(napari_viewer, is_scan, "The image layer to segment")
         self.spacing, self.results = SpacingForm(), ResultsPanel()
-        self.scope = RadioButtons(choices=[_ALL, _THIS], value=_ALL, orientation="horizontal")
+        self.scope = RadioButtons(choices=[_ALL, _THIS], orientation="horizontal")
+        self.scope.value = _ALL
         self.replace_edits = CheckBox(text="Replace my edits", tooltip="Otherwise, slices that you painted on are kept")
         self.run_button = PushButton(text="Segment", tooltip="Outline retina, hole, cysts and choroid")
         self.jump_button = PushButton(text="Go to key slice", tooltip="Show the slice that the table describes")
