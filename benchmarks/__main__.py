@@ -5,12 +5,14 @@ python -m benchmarks [--paper-slices 49]
 
 import os
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import torch
 import typer
 from qtpy.QtWidgets import QApplication
 
+from benchmarks.explaining import time_explaining
 from benchmarks.segmenting import time_segmenting
 
 
@@ -20,7 +22,7 @@ def main(paper_slices: int = 49) -> None:
     print(f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.get_num_threads()} threads, torch {torch.__version__}\n")
     print("| Work | Result |\n|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for name, result in time_segmenting(Path(folder), paper_slices):
+        for name, result in chain(time_segmenting(Path(folder), paper_slices), time_explaining(Path(folder))):
             print(f"| {name} | {result} |", flush=True)
     application.quit()
 

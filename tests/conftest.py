@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 import napari_ohx as ohx
+from napari_ohx.cli.app import main
+from napari_ohx.explanation.lesion import SAMPLES
 from napari_ohx.scans.phantom import Eye, make_phantom
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -52,3 +55,25 @@ def python():
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture
+def few_samples(monkeypatch):
+    """Make explanations quick, for tests of what surrounds them."""
+    monkeypatch.setitem(SAMPLES, "default", 4)
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path, b_scan):
+    """Run `ohx` in a folder that holds eye.png, and return its exit code and all that it said."""
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(b_scan).save("eye.png")
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["ohx", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        code = stop.value.code
+        return (1, code) if isinstance(code, str) else (code, "".join(capsys.readouterr()))
+
+    return command

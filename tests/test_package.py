@@ -41,7 +41,15 @@ def test_wheel_holds_the_models_and_leaves_room_for_one_more(tmp_path):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     (wheel,) = tmp_path.glob("*.whl")
     names = {Path(name).name for name in zipfile.ZipFile(wheel).namelist()}
-    assert {"fast.safetensors", "unet48.safetensors", "view.safetensors", "doubt.json", "napari.yaml"} <= names
+    assert {
+        "fast.safetensors",
+        "unet48.safetensors",
+        "view.safetensors",
+        "doubt.json",
+        "fast.regimes.json",
+        "cohort.html",
+        "napari.yaml",
+    } <= names
     assert not [name for name in names if name.endswith((".png", ".tif"))]
     assert wheel.stat().st_size + 2 * 4.3e6 < 25e6
 

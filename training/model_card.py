@@ -10,7 +10,7 @@ import typer
 
 from napari_ohx.errors import OhxError
 from napari_ohx.terminal import run_politely
-from training.card import real, reviewing, synthetic
+from training.card import explanations, real, reviewing, synthetic
 
 CHECKS = {
     check.__name__: check
@@ -18,6 +18,7 @@ CHECKS = {
         real.clinician, real.hole_masks, real.presence, real.cysts, real.layers, real.dense_crop, real.stability,
         synthetic.closed_holes, synthetic.phantom_holes, synthetic.neighbours,
         reviewing.review_score, reviewing.refusals,
+        explanations.fidelity, explanations.steadiness, explanations.faithfulness, explanations.regimes_and_errors,
     )
 }  # fmt: skip
 

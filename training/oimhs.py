@@ -1,4 +1,4 @@
-"""Train a network on OIMHS as the paper does, and print its Table 5 with this run's figures beside it.
+"""Train a network on OIMHS as the paper does, print its Table 5 beside this run's, and analyse the test eyes.
 
     python -m training.oimhs runs/oimhs [--data FOLDER] [--recipe paper]
 
@@ -15,10 +15,21 @@ import typer
 
 from napari_ohx.errors import OhxError
 from napari_ohx.learning.evaluation import SCORES, score_slices, summarise
-from napari_ohx.learning.labelled import oimhs_eyes
+from napari_ohx.learning.labelled import LabelledEye, oimhs_eyes
 from napari_ohx.learning.loop import train
-from napari_ohx.learning.oimhs import DEMOGRAPHICS, SHARES, eye_examples, read_demographics, split_by_patient
+from napari_ohx.learning.oimhs import (
+    DEMOGRAPHICS,
+    QUALITY,
+    SHARES,
+    eye_examples,
+    read_demographics,
+    read_quality,
+    split_by_patient,
+)
 from napari_ohx.learning.recipes import RECIPES, find_recipe
+from napari_ohx.reports.cohort import report_cohort
+from napari_ohx.reports.cohort_eyes import CohortEye
+from napari_ohx.segmentation.model_file import find_model
 from napari_ohx.terminal import progress_bar, run_politely
 from training.download import download
 
@@ -61,6 +72,18 @@ def table_5(slices: pd.DataFrame) -> pd.DataFrame:
     return table[[*SCORES, "dice_where_present"]]
 
 
+def _analyse_cohort(eyes: list[LabelledEye], model: Path, sheets: Path, images: Path, out: Path, device: str) -> None:
+    sha256 = find_model(model).sha256
+    cohort = [
+        CohortEye(names=(eye.name,), read_scan=eye.scan, model=str(model), model_sha256=sha256, reference=eye)
+        for eye in eyes
+    ]
+    flags = read_quality(sheets, images) if (sheets / QUALITY).exists() else None
+    flags = flags if flags is not None and flags.eye.isin([eye.name for eye in eyes]).any() else None
+    with progress_bar("Explaining") as progress:
+        print(f"\nThe cohort analysis is in {report_cohort(cohort, out, flags, device=device, progress=progress)}")
+
+
 def main(
     folder: Annotated[Path, typer.Argument(help="For the download, checkpoints, curves, model and scores.")],
     data: Annotated[Path | None, typer.Option(help="OIMHS, already unpacked.")] = None,
@@ -100,6 +123,7 @@ def main(
         table.to_csv(folder / f"table-5-{cleanup}-cleanup.csv")
         print(f"\nTable 5, on {len(test)} test eyes, with the {cleanup} clean-up")
         print(table.to_string(float_format="{:.3f}".format, na_rep="-"))
+    _analyse_cohort(test, model, sheet.parent, images, folder / "cohort", device)
     print(f"\nThe model is {model}. Choose it in the dock, or pass it to --model.")
 
 

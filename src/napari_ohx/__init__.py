@@ -4,8 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from napari_ohx.cases.explaining import explain
     from napari_ohx.cases.segmenting import Segmentation, segment
     from napari_ohx.errors import OhxError
+    from napari_ohx.explanation.lesion import Explanation
     from napari_ohx.measurement.measurements import Measurements, measure
     from napari_ohx.scans.phantom import sample_phantom
     from napari_ohx.scans.reading import read
@@ -13,11 +15,13 @@ if TYPE_CHECKING:
     from napari_ohx.scans.spacing import Spacing
 
 __all__ = [
+    "Explanation",
     "Measurements",
     "OhxError",
     "Scan",
     "Segmentation",
     "Spacing",
+    "explain",
     "measure",
     "read",
     "sample_phantom",
@@ -26,11 +30,13 @@ __all__ = [
 
 # Loaded on first use, so that `ohx --help` and napari's start do not wait for SciPy.
 _HOMES = {
+    "Explanation": "explanation.lesion",
     "Measurements": "measurement.measurements",
     "OhxError": "errors",
     "Scan": "scans.scan",
     "Segmentation": "cases.segmenting",
     "Spacing": "scans.spacing",
+    "explain": "cases.explaining",
     "measure": "measurement.measurements",
     "read": "scans.reading",
     "sample_phantom": "scans.phantom",

@@ -6,12 +6,17 @@ contributions:
     - id: napari-ohx.segment
       title: Segment a macular hole
       python_name: napari_ohx.widgets.segment_dock:SegmentDock
+    - id: napari-ohx.explain
+      title: Explain a hole or cysts
+      python_name: napari_ohx.widgets.explain_dock:ExplainDock
     - id: napari-ohx.synthetic_sample
       title: Open a synthetic macular hole
       python_name: napari_ohx.widgets.samples:synthetic_sample
   widgets:
     - command: napari-ohx.segment
       display_name: Segment
+    - command: napari-ohx.explain
+      display_name: Explain
   sample_data:
     - command: napari-ohx.synthetic_sample
       key: synthetic
@@ -19,3 +24,5 @@ contributions:
   menus:
     napari/layers/segment:
       - command: napari-ohx.segment
+    napari/layers/visualize:
+      - command: napari-ohx.explain

@@ -12,3 +12,8 @@ class Cancelled(Exception):
 
 def silent(done: int, total: int) -> None:
     """The default progress callback: show nothing, never cancel."""
+
+
+def part_of(progress: Progress, number: int, parts: int) -> Progress:
+    """Return a callback for one of several equal parts of a job, counted from 0."""
+    return lambda done, total: progress(100 * number + 100 * done // total, 100 * parts)

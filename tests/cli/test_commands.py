@@ -4,30 +4,14 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
 from PIL import Image
 
 import napari_ohx as ohx
-from napari_ohx.cli.app import main
 
 SPACING = ("--axial-um", 4, "--lateral-um", 12)
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path, b_scan):
-    """Run `ohx` in a folder that holds eye.png, and return its exit code and all that it said."""
-    monkeypatch.chdir(tmp_path)
-    Image.fromarray(b_scan).save("eye.png")
-
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["ohx", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        code = stop.value.code
-        return (1, code) if isinstance(code, str) else (code, "".join(capsys.readouterr()))
-
-    return command
 
 
 def rows(folder):
@@ -154,3 +138,16 @@ def test_info_names_versions_models_and_device(run):
     code, said = run("info")
     assert code == 0
     assert all(word in said for word in ("torch", "fast", "unet48", "cpu"))
+
+
+def test_explain_writes_a_map_and_a_row_for_each_lesion(run, tmp_path, b_scan, few_samples):
+    assert run("analyse", "eye.png", "--out", "out", "--explain", "--seed", 3)[0] == 0
+    (folder,) = tmp_path.glob("out/*/explanations")
+    table = pd.read_csv(folder / "metrics.csv")
+    expected = ohx.explain(b_scan, ohx.segment(b_scan), seed=3)
+    assert table["class"].tolist() == ["hole", "cyst"]
+    assert (table.regime[0], table.aril10[0]) == (expected.regime, pytest.approx(expected.metrics(0.1).aril))
+    np.testing.assert_allclose(tifffile.imread(folder / table["map"][0]), expected.attribution)
+    assert json.loads((folder.parent / "case.json").read_text())["seed"] == 3
+    run("analyse", "eye.png", "--out", "out")
+    assert not folder.exists()

@@ -11,7 +11,7 @@ from PIL import Image
 
 import napari_ohx as ohx
 from napari_ohx.learning.labelled import oimhs_eyes
-from napari_ohx.learning.oimhs import DEMOGRAPHICS, eye_examples, split_by_patient
+from napari_ohx.learning.oimhs import DEMOGRAPHICS, QUALITY, eye_examples, split_by_patient
 from napari_ohx.scans.mask_files import OIMHS_COLOURS
 from napari_ohx.scans.phantom import make_phantom
 from training import oimhs
@@ -33,6 +33,9 @@ def miniature(tmp_path_factory):
     (folder / "Images/1/desktop.txt").write_text("stray")
     people = {"Patient ID": [1, 2, 3, 3, 4, 5, 6, 7], "Eye ID": range(1, 9), "Stage": [1, 2, 3, 4, 4, 4, 3, 4]}
     pd.DataFrame(people).to_excel(folder / DEMOGRAPHICS, index=False)
+    quality = [(eye, number, 0, int(number == 10), 0) for eye in range(1, 9) for number in (2, 9, 10)]
+    columns = ["Eye ID", "Image ID", "Low signal strength", "Signal shield", "Image blur"]
+    pd.DataFrame(quality, columns=columns).to_excel(folder / QUALITY, index=False)
     return folder, phantom
 
 
@@ -55,7 +58,9 @@ def server(miniature, tmp_path):
         httpd.shutdown()
 
 
-def test_from_an_interrupted_download_to_table_5_and_a_usable_model(server, tmp_path, capsys, b_scan):
+def test_from_an_interrupted_download_to_table_5_a_cohort_and_a_usable_model(
+    server, tmp_path, capsys, b_scan, few_samples
+):
     url, sha256, starts = server
     options = {"recipe": "fast", "epochs": 1, "steps_per_epoch": 3, "url": url, "sha256": sha256}
     with pytest.raises(ohx.OhxError, match="again to resume"):
@@ -67,6 +72,8 @@ def test_from_an_interrupted_download_to_table_5_and_a_usable_model(server, tmp_
     assert table.index.tolist() == ["background", "retina", "hole", "cyst", "choroid", "mean"]
     assert table["dice", "ours"].between(0, 1).all()
     assert pd.read_csv(tmp_path / "run/split.csv").groupby("patient").split.nunique().max() == 1
+    flags = pd.read_csv(tmp_path / "run/cohort/quality-flags.csv").set_index(["flag", "mode"])
+    assert flags.n_clean["signal_shield", "gt"] == 2 * flags.n_flagged["signal_shield", "gt"] > 0
     assert ohx.segment(b_scan, tmp_path / "run/model.safetensors").labels.shape == b_scan.shape
 
 

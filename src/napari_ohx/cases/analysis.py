@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from napari_ohx.cases.case_folder import case_name, check_replaceable, save_case
+from napari_ohx.cases.explaining import explain_each, lesions_of
+from napari_ohx.cases.explanation_files import EXPLANATIONS, remove_explanations, save_explanations
 from napari_ohx.cases.segmenting import Cleanup, load_torch, segment
 from napari_ohx.cases.table import MeasurementTable
 from napari_ohx.errors import OhxError, first_line
-from napari_ohx.progress import Progress, silent
+from napari_ohx.progress import Progress, part_of, silent
 from napari_ohx.scans.reading import read, visible_entries
 from napari_ohx.scans.scan import Scan, as_stack
 from napari_ohx.scans.spacing import Preset, Spacing
@@ -23,6 +25,8 @@ class Settings:
     series: int | None = None
     cleanup: Cleanup = "default"
     device: str = "auto"
+    explain: bool = False
+    seed: int = 0
 
 
 def eyes_in(folder: Path, out: Path) -> list[Path]:
@@ -52,14 +56,10 @@ def analyse(
     eyes = {case_name(source): source for source in sources}
     try:
         for number, (case, source) in enumerate(eyes.items()):
-
-            def within_eye(done: int, total: int, number: int = number) -> None:
-                progress(100 * number + 100 * done // total, 100 * len(eyes))
-
             row: dict[str, Any] = {"case": case, "source": str(source.resolve())}
             try:
                 check_replaceable(out / case)
-                row |= _analyse_eye(source, out / case, settings, within_eye)
+                row |= _analyse_eye(source, out / case, settings, part_of(progress, number, len(eyes)))
             except (OhxError, OSError, MemoryError, RuntimeError) as error:
                 row["status"] = first_line(error)
             # A failure leaves an earlier result's folder alone, so its row stays too.
@@ -72,17 +72,30 @@ def analyse(
 
 def _analyse_eye(source: Path, folder: Path, settings: Settings, progress: Progress) -> dict[str, Any]:
     scan = _with_spacing(read(source, series=settings.series), settings.spacing)
-    result = segment(scan, settings.model, cleanup=settings.cleanup, device=settings.device, progress=progress)
+    segmenting = silent if settings.explain else progress  # explaining takes nearly all of the time
+    result = segment(scan, settings.model, cleanup=settings.cleanup, device=settings.device, progress=segmenting)
     if result.refusal:
         raise OhxError(f"{source.name}: {result.refusal}")
-    save_case(folder, source, scan, result, settings.series)
+    review = result.review
+    if settings.explain:
+        lesions = lesions_of(scan, result)
+        each = explain_each(lesions, seed=settings.seed, device=settings.device, progress=progress)
+        rows = save_explanations(folder / EXPLANATIONS, each)
+        # Small lesions at a volume's rim are narrow by nature, so only the measured hole can raise a flag.
+        flags = [
+            row["flags"] for row in rows if (row["slice"], row["class"]) == (result.measurements.key_slice, "hole")
+        ]
+        review = replace(review, reasons=(*review.reasons, *filter(None, flags)))
+    else:
+        remove_explanations(folder / EXPLANATIONS)  # they belong to the labels that are about to be replaced
+    save_case(folder, source, scan, result, review, settings.series, settings.seed if settings.explain else None)
     return {
         "status": "ok",
         **result.measurements.values(),
         "notes": scan.notes + result.measurements.notes,
-        "needs_review": result.needs_review,
-        "review_score": result.review.score,
-        "review_reasons": result.review.reasons,
+        "needs_review": review.needs_review,
+        "review_score": review.score,
+        "review_reasons": review.reasons,
         **(asdict(scan.spacing) if scan.spacing else {}),
         "spacing_source": scan.spacing_source,
         "slice_count": len(as_stack(scan.data)),

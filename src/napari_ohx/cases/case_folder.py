@@ -13,6 +13,8 @@ import tifffile
 from napari_ohx.cases.segmenting import Segmentation
 from napari_ohx.errors import OhxError
 from napari_ohx.files import replacing
+from napari_ohx.review.verdict import Review
+from napari_ohx.scans.reading import read, visible_entries
 from napari_ohx.scans.scan import Scan, as_stack
 
 FORMAT_VERSION = 1
@@ -41,17 +43,37 @@ def read_description(folder: Path) -> dict:
     return description
 
 
+def has_edited_labels(folder: Path) -> bool:
+    """Say whether a folder holds labels that are not as the model left them."""
+    if not (folder / LABELS_FILE).exists():
+        return False
+    saved = read_description(folder).get("labels_file_sha256") if (folder / CASE_FILE).exists() else None
+    return hashlib.sha256((folder / LABELS_FILE).read_bytes()).hexdigest() != saved
+
+
 def check_replaceable(folder: Path) -> None:
-    """Refuse to replace labels that are not as the model left them."""
-    labels = folder / LABELS_FILE
-    if labels.exists():
-        saved = read_description(folder).get("labels_file_sha256") if (folder / CASE_FILE).exists() else None
-        if hashlib.sha256(labels.read_bytes()).hexdigest() != saved:
-            raise OhxError(f"{labels} was edited, so it is kept. Move it, or choose another output folder.")
+    if has_edited_labels(folder):
+        raise OhxError(f"{folder / LABELS_FILE} was edited, so it is kept. Move it, or choose another output folder.")
 
 
-def save_case(folder: Path, source: Path, scan: Scan, result: Segmentation, series: int | None = None) -> None:
-    review, calipers = result.review, result.measurements.calipers
+def case_folders(folder: Path) -> list[Path]:
+    """List the cases in an output folder, or the one case that it is."""
+    return [one for one in (folder, *visible_entries(folder)) if (one / CASE_FILE).is_file()]
+
+
+def read_case_scan(folder: Path) -> np.ndarray:
+    recorded = read_description(folder)["scan"]
+    data = read(recorded["path"], series=recorded["series"]).data
+    if array_sha256(data) != recorded["pixels_sha256"]:
+        raise OhxError(f"{recorded['path']} has changed since the case {folder.name} was saved.")
+    return data
+
+
+def save_case(
+    folder: Path, source: Path, scan: Scan, result: Segmentation, review: Review, series: int | None, seed: int | None
+) -> None:
+    """Write a case. `seed` is that of its explanations: segmenting draws no random numbers."""
+    calipers = result.measurements.calipers
     with replacing(folder / CASE_FILE) as case_draft, replacing(folder / LABELS_FILE) as labels_draft:
         tifffile.imwrite(labels_draft, result.labels, photometric="minisblack", compression="zlib")
         description = {
@@ -67,7 +89,7 @@ def save_case(folder: Path, source: Path, scan: Scan, result: Segmentation, seri
             "spacing_source": scan.spacing_source,
             "model": {"name": result.model.name, "reference": result.model.reference, "sha256": result.model.sha256},
             "settings": result.settings,
-            "seed": None,  # segmenting draws no random numbers
+            "seed": seed,
             "labels_file_sha256": hashlib.sha256(labels_draft.read_bytes()).hexdigest(),
             "measurements": result.measurements.values(),
             "review": {"needs_review": review.needs_review, "score": review.score, "reasons": review.reasons},

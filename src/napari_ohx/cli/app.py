@@ -22,6 +22,8 @@ Model = Annotated[str, typer.Option(help="fast, unet48, or the path of a model f
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
 Cleanup = Annotated[Literal["default", "paper", "none"], typer.Option(help="The paper's can erase a real hole.")]
 Series = Annotated[int | None, typer.Option(help="Which series of a file that holds several, from 0.")]
+Tissue = Annotated[str | None, typer.Option(help="What black-and-white masks mark, such as cyst.")]
+Seed = Annotated[int, typer.Option(min=0, help="For the explanations' random samples.")]
 Axial = Annotated[float | None, typer.Option(help="Micrometres per pixel in depth.")]
 Lateral = Annotated[float | None, typer.Option(help="Micrometres per pixel across.")]
 Between = Annotated[float | None, typer.Option(help="Micrometres between parallel slices, for volumes.")]
@@ -35,7 +37,7 @@ def view(
     slice_um: Between = None,
     series: Series = None,
 ) -> None:
-    """Open napari with the Segment dock. Without a display, analyse the sample."""
+    """Open napari with the docks. Without a display, analyse the sample."""
     from napari_ohx.cli.viewing import view_or_demo
 
     view_or_demo(path, _entered_spacing(axial_um, lateral_um, slice_um), series)
@@ -50,6 +52,8 @@ def analyse(
     slice_um: Between = None,
     preset: Annotated[str | None, typer.Option(help=f"For uncropped scans: {', '.join(PRESETS)}.")] = None,
     batch: Annotated[bool, typer.Option("--batch", help="Take each entry of a folder as one eye.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Also write each lesion's heatmap and metrics.")] = False,
+    seed: Seed = 0,
     model: Model = "fast",
     series: Series = None,
     cleanup: Cleanup = "default",
@@ -62,7 +66,9 @@ def analyse(
     if preset and (axial_um is not None or lateral_um is not None):
         raise OhxError("Give either --preset, or --axial-um and --lateral-um, not both.")
     spacing = _preset(preset, slice_um) if preset else _entered_spacing(axial_um, lateral_um, slice_um)
-    settings = Settings(spacing=spacing, model=model, series=series, cleanup=cleanup, device=device)
+    settings = Settings(
+        spacing=spacing, model=model, series=series, cleanup=cleanup, device=device, explain=explain, seed=seed
+    )
     if not analyse_and_tell([eye for path in paths for eye in eyes_in(path, out)] if batch else paths, out, settings):
         sys.exit(1)
 
@@ -71,7 +77,7 @@ def analyse(
 def evaluate(
     folder: Annotated[Path, typer.Argument(help="Saved cases, scans with masks, or OIMHS's layout.")],
     model: Model = "fast",
-    tissue: Annotated[str | None, typer.Option(help="What black-and-white masks mark, such as cyst.")] = None,
+    tissue: Tissue = None,
     out: Annotated[Path | None, typer.Option(help="A CSV file for each slice's scores.")] = None,
     cleanup: Cleanup = "default",
     device: Device = "auto",
@@ -94,6 +100,27 @@ def evaluate(
 
 
 _SCORE_HEADINGS = ["Dice", "IoU", "HD95 (px)", "ECE", "slices", "with HD95"]
+
+
+@app.command()
+def cohort(
+    folder: Annotated[Path, typer.Argument(help="The output folder of `ohx analyse`.")],
+    out: Annotated[Path, typer.Option(help="The folder for the tables and cohort.html.")],
+    reference: Annotated[Path | None, typer.Option(help="A labelled folder, as for `ohx evaluate`.")] = None,
+    tissue: Tissue = None,
+    flags: Annotated[Path | None, typer.Option(help="A CSV or XLSX table: eye, slice, and a column a flag.")] = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+) -> None:
+    """Analyse the explanations and regimes of a set of eyes, as the paper does."""
+    from napari_ohx.reports.cohort import report_cohort
+    from napari_ohx.reports.cohort_eyes import analysed_eyes
+    from napari_ohx.reports.quality_flags import read_flags
+
+    eyes, quality = analysed_eyes(folder, reference, tissue), read_flags(flags) if flags else None
+    with progress_bar("Explaining") as progress:
+        page = report_cohort(eyes, out, quality, seed=seed, device=device, progress=progress)
+    print(f"The analysis is in {page.resolve()}")
 
 
 @app.command()

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from napari_ohx.cases.case_folder import CASE_FILE, LABELS_FILE, array_sha256, read_description
+from napari_ohx.cases.case_folder import LABELS_FILE, case_folders, read_case_scan
 from napari_ohx.errors import OhxError
 from napari_ohx.scans.mask_files import labels_from_colours, read_mask
 from napari_ohx.scans.pictures import PICTURE_SUFFIXES
@@ -34,6 +34,9 @@ class LabelledEye:
         if scan.shape != labels.shape:
             raise OhxError(f"{self.name}: the scan has shape {scan.shape}, but its mask has {labels.shape}.")
         return scan, labels
+
+    def scan(self) -> np.ndarray:
+        return self.load()[0]
 
 
 def find_labelled_eyes(folder: Path, tissue: str | None = None) -> list[LabelledEye]:
@@ -73,16 +76,11 @@ def _read_side_by_side(eye: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _saved_cases(folder: Path) -> list[LabelledEye]:
-    cases = [one for one in (folder, *visible_entries(folder)) if (one / CASE_FILE).is_file()]
-    return [LabelledEye(case.name, partial(_read_case, case)) for case in cases]
+    return [LabelledEye(case.name, partial(_read_case, case)) for case in case_folders(folder)]
 
 
 def _read_case(case: Path) -> tuple[np.ndarray, np.ndarray]:
-    recorded = read_description(case)["scan"]
-    data = read(recorded["path"], series=recorded["series"]).data
-    if array_sha256(data) != recorded["pixels_sha256"]:
-        raise OhxError(f"{recorded['path']} has changed since the case {case.name} was saved.")
-    return data, read_mask(case / LABELS_FILE)
+    return read_case_scan(case), read_mask(case / LABELS_FILE)
 
 
 def _masks_in_folder(folder: Path, tissue: str | None) -> list[LabelledEye]:

@@ -8,10 +8,13 @@ import pandas as pd
 from napari_ohx.errors import OhxError
 from napari_ohx.learning.examples import Example, exactly
 from napari_ohx.learning.labelled import LabelledEye
+from napari_ohx.scans.reading import pictures_in
 from napari_ohx.segmentation.preprocessing import to_network_grid
+from napari_ohx.tables import read_table, yes_or_no
 
 SHARES = {"train": 0.7, "validation": 0.15, "test": 0.15}
 DEMOGRAPHICS = "Demographics of the participants.xlsx"
+QUALITY = "Quality Assessment.xlsx"
 
 # The paper drops degraded and saturated slices, without saying where it draws the line.
 _LEAST_CONTRAST, _MOST_SATURATED = 5, 0.25
@@ -26,6 +29,19 @@ def read_demographics(folder: Path) -> pd.DataFrame:
     patients = table["Patient ID"].ffill()  # a cell merged over both eyes reads as empty for the second
     names = table["Eye ID"].astype(int).astype(str)
     return pd.DataFrame({"patient": patients, "stage": table["Stage"]}).set_index(names)
+
+
+def read_quality(folder: Path, images: Path) -> pd.DataFrame:
+    """Return the image-quality flags by `eye` and `slice`. The sheet names slices by their files."""
+    table = read_table(folder / QUALITY, "image_id")
+    eyes = table["eye_id"].replace("", None).ffill()
+    files = {eye: [path.stem for path in pictures_in(images / eye)] for eye in set(eyes) if (images / eye).is_dir()}
+    stems = table["image_id"].str.removesuffix(".png")
+    slices = [
+        files[eye].index(stem) if stem in files.get(eye, ()) else -1 for eye, stem in zip(eyes, stems, strict=True)
+    ]
+    flags = table.drop(columns=["eye_id", "image_id"]).map(yes_or_no).eq(True)
+    return flags.assign(eye=eyes, slice=slices)
 
 
 def split_by_patient(eyes: pd.DataFrame, seed: int) -> pd.Series:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -29,14 +30,21 @@ class ModelFile:
     @property
     def reference(self) -> str:
         """What `find_model` takes to find this model again."""
-        return self.name if self.path.parent == WEIGHTS else str(self.path.resolve())
+        return self.name if self.path.parent == WEIGHTS else str(self.path)
 
 
 def find_model(model: str | Path) -> ModelFile:
     """Describe a shipped model, given by name, or a model file, given by path."""
-    path = WEIGHTS / f"{model}.safetensors" if model in SHIPPED_MODELS else Path(model)
+    path = WEIGHTS / f"{model}.safetensors" if model in SHIPPED_MODELS else Path(model).expanduser().absolute()
     if not path.is_file():
         raise OhxError(f"There is no model '{model}': use {', '.join(SHIPPED_MODELS)} or a model file's path.")
+    status = path.stat()
+    return _describe(path, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=8)
+def _describe(path: Path, *version: int) -> ModelFile:
+    """Cached by the file's time and size, because hashing it takes a good part of a slice's segmentation."""
     try:
         with safe_open(path, "numpy") as opened:
             description = json.loads((opened.metadata() or {})[_METADATA_KEY])

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors.torch import load_file
 
 from napari_ohx.errors import OhxError
@@ -14,7 +15,8 @@ def load_network(model: ModelFile) -> Network:
     """Return the file's network in float32, on the CPU."""
     weights = load_file(model.path)
     try:
-        network = ARCHITECTURES[model.architecture]()
+        with torch.random.fork_rng(devices=[]):  # the first, random weights must not move the caller's seed
+            network = ARCHITECTURES[model.architecture]()
         network.load_state_dict(weights)
     except (KeyError, RuntimeError) as error:
         raise OhxError(f"The weights in {model.path.name} fit no network that napari-ohx knows.") from error

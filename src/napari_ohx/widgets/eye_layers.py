@@ -21,7 +21,7 @@ from napari_ohx.widgets.derived_layers import (
     on_layer_axes,
     placement,
 )
-from napari_ohx.widgets.provenance import is_edited, record_slice, written_by
+from napari_ohx.widgets.provenance import belonging_to, is_edited, record_slice, written_by
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel
@@ -75,7 +75,9 @@ class EyeLayers:
         self.evidence, self.refused = {}, {}
         colours = DirectLabelColormap(color_dict={None: "white", 0: "transparent"} | TISSUE_COLOURS)
         data, name = on_layer_axes(self.image, labels), f"{self.image.name} labels"
-        self.labels = Labels(data, name=name, colormap=colours, opacity=0.35, **placement(self.image))
+        self.labels = Labels(
+            data, name=name, colormap=colours, opacity=0.35, metadata=belonging_to(self.image), **placement(self.image)
+        )
         self._viewer.add_layer(self.labels)
         for event in edit_events(self.labels):
             event.connect(self._edited)

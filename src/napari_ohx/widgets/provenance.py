@@ -1,14 +1,15 @@
 """Which slices of a labels layer are as a model wrote them. The record lives on the layer, for any dock."""
 
 import zlib
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 if TYPE_CHECKING:
-    from napari.layers import Labels
+    from napari.layers import Image, Labels
 
-_KEY = "ohx_written"
+_KEY, _LATEST, _SCAN = "ohx_written", "ohx_latest_model", "ohx_scan"
 
 
 def checksum(labels: np.ndarray) -> int:
@@ -17,6 +18,20 @@ def checksum(labels: np.ndarray) -> int:
 
 def record_slice(layer: "Labels", index: int, labels: np.ndarray, model: str) -> None:
     layer.metadata.setdefault(_KEY, {})[index] = (checksum(labels), model)
+    layer.metadata[_LATEST] = model
+
+
+def latest_model(layer: "Labels") -> str | None:
+    return layer.metadata.get(_LATEST)
+
+
+def belonging_to(image: "Image") -> dict[str, Hashable]:
+    """The metadata that ties a new labels layer to its scan."""
+    return {_SCAN: image.unique_id}
+
+
+def scan_of(layer: "Labels") -> Hashable | None:
+    return layer.metadata.get(_SCAN)
 
 
 def written_by(layer: "Labels", index: int) -> str | None:

@@ -133,7 +133,7 @@ class SegmentDock(Dock):
         self._running = eye
         self.status.say("Segmenting…")
         self.worker.start(
-            lambda progress: segment(data, model, slices=slices, device=device, progress=progress),
+            lambda progress, _: segment(data, model, slices=slices, device=device, progress=progress),
             lambda result: self._accept(eye, result, replace_edits, jump=slices is None),
         )
 

@@ -10,6 +10,8 @@ from qtpy.QtCore import QCoreApplication, QObject, Signal
 from napari_ohx.errors import first_line
 from napari_ohx.progress import Cancelled, Progress
 
+Post = Callable[[Callable[[], object]], None]
+
 # One thread for every dock, so that a new job waits for a cancelled one to reach its next check.
 _THREAD = ThreadPoolExecutor(1, "napari-ohx")
 
@@ -31,8 +33,11 @@ class Worker(QObject):
     def busy(self) -> bool:
         return self._stop is not None
 
-    def start(self, job: Callable[[Progress], Any], then: Callable[[Any], None]) -> None:
-        """Run `job`, then pass its result to `then` on the window's thread. While busy, do nothing."""
+    def start(self, job: Callable[[Progress, Post], Any], then: Callable[[Any], None]) -> None:
+        """Run `job`, then pass its result to `then` on the window's thread. While busy, do nothing.
+
+        The job gets a progress callback, and a function that has the window's thread run an action.
+        """
         if self.busy:
             return
         stop = self._stop = threading.Event()
@@ -52,7 +57,7 @@ class Worker(QObject):
 
         def run() -> None:
             try:
-                result = job(progress)
+                result = job(progress, post)
                 post(lambda: self._finish(then, result))
             except Exception as error:  # after a cancel, this message is dropped like any other
                 message = first_line(error)

@@ -1,0 +1,24 @@
+"""Redraw the docs' pictures, from the synthetic sample.
+
+xvfb-run -s "-screen 0 1366x768x24" python docs/draw_screenshots.py
+"""
+
+from pathlib import Path
+
+from qtpy.QtTest import QTest
+
+from napari_ohx.widgets.launch import open_viewer
+
+viewer, segment, explain = open_viewer(None, "")
+viewer.window.resize(1366, 740)
+QTest.qWait(300)
+viewer.reset_view()
+viewer.scene.camera.zoom *= 1.5
+for name, dock in (("segment", segment), ("explain", explain)):
+    dock.parent().raise_()
+    dock.run_button.native.click()
+    while dock.worker.busy:
+        QTest.qWait(50)
+    QTest.qWait(500)
+    viewer.screenshot(str(Path(__file__).parent / "images" / f"{name}.png"), canvas_only=False, flash=False)
+viewer.close()

@@ -1,0 +1,1 @@
+"""GradientSHAP, its metrics, and regimes."""

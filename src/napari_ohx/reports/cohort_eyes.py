@@ -1,0 +1,107 @@
+"""A cohort's eyes, and one row of metrics for each of their lesions."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from napari_ohx.cases.case_folder import case_folders, has_edited_labels, read_case_scan, read_description
+from napari_ohx.cases.explaining import explain_each, lesions_of
+from napari_ohx.cases.explanation_files import EXPLANATIONS, METRICS_FILE, save_explanations
+from napari_ohx.cases.segmenting import Cleanup, segment
+from napari_ohx.errors import OhxError
+from napari_ohx.explanation.lesion import TARGETS
+from napari_ohx.learning.labelled import LabelledEye, find_labelled_eyes
+from napari_ohx.learning.scores import dice, iou
+from napari_ohx.progress import Progress
+from napari_ohx.scans.scan import as_stack
+from napari_ohx.segmentation.model_file import ModelFile, find_model
+
+
+@dataclass(frozen=True, kw_only=True)
+class CohortEye:
+    names: tuple[str, ...]
+    """Its own name first, then any others that tables may know it by."""
+    read_scan: Callable[[], np.ndarray]
+    model: str
+    model_sha256: str
+    cleanup: Cleanup = "default"
+    reference: LabelledEye | None = None
+    explained: Path | None = None
+    """Where `ohx analyse --explain` left its explanations."""
+
+    @property
+    def id(self) -> str:
+        """A neutral name for the page, since file names can hold patient details."""
+        return f"eye-{hashlib.sha256(self.names[0].encode(errors='replace')).hexdigest()[:8]}"
+
+    def find_model(self) -> ModelFile:
+        found = find_model(self.model)
+        if found.sha256 != self.model_sha256:
+            raise OhxError(f"The model {found.name} has changed since {self.names[0]} was analysed: analyse it again.")
+        return found
+
+
+def analysed_eyes(folder: Path, reference: Path | None = None, tissue: str | None = None) -> list[CohortEye]:
+    """List saved cases. A reference is matched by case or scan name; edited labels are their own reference."""
+    cases = case_folders(folder) if folder.is_dir() else []
+    if not cases:
+        raise OhxError(f"{folder} holds no analysed eyes: run `ohx analyse` first.")
+    references: dict[str, LabelledEye] = {}
+    for labelled in find_labelled_eyes(reference, tissue) if reference else ():
+        if references.setdefault(labelled.name, labelled) is not labelled:
+            raise OhxError(f"{reference} holds more than one mask for {labelled.name}.")
+    eyes = []
+    for case in cases:
+        description = read_description(case)
+        source = Path(description["scan"]["path"])
+        names = (case.name, source.stem, source.name)
+        own = find_labelled_eyes(case)[0] if has_edited_labels(case) else None
+        eye = CohortEye(
+            names=names,
+            read_scan=partial(read_case_scan, case),
+            model=description["model"]["reference"],
+            model_sha256=description["model"]["sha256"],
+            cleanup=description["settings"]["cleanup"],
+            reference=next((references[name] for name in names if name in references), own),
+            explained=case / EXPLANATIONS if (case / EXPLANATIONS / METRICS_FILE).exists() else None,
+        )
+        eyes.append(eye)
+    if references and not any(name in references for eye in eyes for name in eye.names):
+        raise OhxError(f"No mask in {reference} is named after an analysed scan.")
+    return eyes
+
+
+def lesion_rows(eye: CohortEye, maps: Path, seed: int, device: str, progress: Progress) -> pd.DataFrame:
+    """Return an eye's lesions, explaining into `maps` those that are not explained yet."""
+    tables = [_read_metrics(eye.explained)] if eye.explained else []
+    if eye.explained and not eye.reference:
+        return tables[0].assign(eye=eye.id)
+    scan = as_stack(eye.read_scan())
+    result = segment(scan, eye.find_model().path, cleanup=eye.cleanup, device=device)
+    lesions = [] if eye.explained else lesions_of(scan, result)
+    if eye.reference:
+        labelled_scan, truth = eye.reference.load()
+        if not np.array_equal(labelled_scan, scan):
+            raise OhxError(f"The reference {eye.reference.name} labels another scan than {eye.names[0]}.")
+        lesions += lesions_of(scan, result, truth)
+    save_explanations(maps, explain_each(lesions, seed=seed, device=device, progress=progress))
+    rows = pd.concat([*tables, _read_metrics(maps)], ignore_index=True).assign(eye=eye.id)
+    if eye.reference:
+        for name, score in (("mask_dice", dice), ("mask_iou", iou)):
+            rows[name] = [
+                score(result.labels[index] == tissue, truth[index] == tissue)
+                if tissue in eye.reference.tissues
+                else np.nan
+                for index, tissue in zip(rows["slice"], rows["class"].map(TARGETS), strict=True)
+            ]
+    return rows
+
+
+def _read_metrics(folder: Path) -> pd.DataFrame:
+    rows = pd.read_csv(folder / METRICS_FILE)
+    return rows.assign(map=[str(folder / name) for name in rows["map"]])

@@ -1,0 +1,97 @@
+"""An explanation on the canvas: its heatmap, its top-τ overlay, and its regime."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from napari.layers import Image
+from napari.utils.colormaps import Colormap
+from scipy import ndimage
+
+from napari_ohx.explanation.lesion import Explanation, resized
+from napari_ohx.scans.scan import grey_shape
+from napari_ohx.scans.tissue import BACKGROUND, CHOROID
+from napari_ohx.widgets.derived_layers import DERIVED, full_resolution, move_onto, on_layer_axes, placement
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+_HEAT = Colormap(
+    [[0.5, 0, 0.5, 0], [0.75, 0.1, 0.5, 0.55], [1, 0.45, 0.1, 0.9], [1, 1, 0.75, 1]],
+    controls=[0, 0.15, 0.5, 1],
+    name="ohx heat",
+)
+_TOP = Colormap([[0.45, 0.85, 1, 1], [0.45, 0.85, 1, 0]], name="ohx top")
+
+
+class ExplanationLayers:
+    """Both layers repeat one picture on every slice, which takes no memory, and change as the slice does."""
+
+    def __init__(self, viewer: "ViewerModel") -> None:
+        self._viewer, self._tau = viewer, 0.2
+        self.heatmap: Image | None = None
+        self.top: Image | None = None
+        self._source: Image | None = None
+        self._shown: object = None
+        self._caption = ""
+
+    def create(self, source: Image) -> None:
+        """Make sure that both layers are there, over this scan."""
+        if source is self._source and self.heatmap in self._viewer.layers and self.top in self._viewer.layers:
+            return
+        self.remove()
+        selected = self._viewer.layers.selection.active
+        self._source, self._shown = source, None
+        self.top = self._layer(source, "Top τ", 1, _TOP, 0.25)
+        self.heatmap = self._layer(source, "Heatmap", 0, _HEAT, 1)
+        self._viewer.layers.extend([self.top, self.heatmap])
+        self.set_tau(self._tau)
+        if selected in self._viewer.layers:
+            self._viewer.layers.selection.active = selected
+
+    def _layer(self, source: Image, name: str, blank: float, colours: Colormap, opacity: float) -> Image:
+        settings = {"rgb": False, "multiscale": False, "contrast_limits": (0, 1), "metadata": {DERIVED: True}}
+        data = _on_every_slice(source, np.float32(blank))
+        return Image(data, name=name, colormap=colours, opacity=opacity, **settings, **placement(source))
+
+    def display(self, explanation: Explanation | None, retina_only: bool, caption: str) -> None:
+        overlay = self._viewer.canvas.overlays.text
+        if caption or self._caption:  # the overlay may be someone else's
+            overlay.text, overlay.visible, overlay.color, overlay.font_size = caption, bool(caption), "#DDE3EA", 12
+        self._caption = caption
+        if self._source is None or self.heatmap is None or self.top is None:
+            return
+        if self._shown == (explanation, retina_only):
+            return
+        self._shown = explanation, retina_only
+        heat, entry = np.zeros((1, 1), np.float32), np.ones((1, 1), np.float32)
+        if explanation:
+            labels = explanation.lesion.labels
+            heat = resized(explanation.ranking.heat, labels.shape)
+            entry = resized(explanation.ranking.entry_tau(), labels.shape, smooth=False)
+            if retina_only:
+                inside = ndimage.maximum_filter((labels != BACKGROUND) & (labels != CHOROID), 3)
+                heat, entry = heat * inside, np.where(inside, entry, np.float32(1))
+        for layer, picture in ((self.heatmap, heat), (self.top, entry)):
+            layer.data = _on_every_slice(self._source, picture)
+        self.set_tau(self._tau)
+
+    def set_tau(self, tau: float) -> None:
+        """The overlay holds the τ at which each pixel enters, so a new τ is only a new contrast limit."""
+        self._tau = tau
+        if self.top is not None:
+            self.top.contrast_limits = tau, tau + 1e-5
+
+    def follow_image(self) -> None:
+        for layer in (self.heatmap, self.top):
+            if layer is not None and self._source is not None:
+                move_onto(layer, self._source)
+
+    def remove(self) -> None:
+        old, self.heatmap, self.top, self._source = (self.heatmap, self.top), None, None, None
+        for layer in old:
+            if layer in self._viewer.layers:
+                self._viewer.layers.remove(layer)
+
+
+def _on_every_slice(source: Image, picture: np.ndarray | np.float32) -> np.ndarray:
+    return on_layer_axes(source, np.broadcast_to(picture, grey_shape(full_resolution(source).shape)))

@@ -1,0 +1,111 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+import napari_ohx as ohx
+from napari_ohx.explanation.path import BASELINE_COUNT, baseline
+from napari_ohx.explanation.regimes import REGIMES, load_reference, reference_path
+from napari_ohx.explanation.sampling import focused_samples
+from napari_ohx.segmentation.model_file import find_model
+
+
+@pytest.fixture(scope="module")
+def result(b_scan):
+    return ohx.segment(b_scan)
+
+
+@pytest.fixture(scope="module")
+def why(b_scan, result):
+    return ohx.explain(b_scan, result)
+
+
+def test_the_map_is_signed_on_the_scans_grid_and_sums_to_the_change(why, b_scan):
+    score = why.lesion.score()
+    assert why.attribution.shape == b_scan.shape and why.attribution.min() < 0
+    assert why.attribution.sum() == pytest.approx(score.at(1) - score.at(0), rel=0.15)
+    assert why.regime in REGIMES and why.regime_note == ""
+
+
+def test_the_default_matches_captum_which_leaves_the_global_seeds_alone(why, b_scan, result):
+    before = np.random.get_state()[1].copy(), torch.get_rng_state()  # noqa: NPY002
+    paper = ohx.explain(b_scan, result, setting="paper")
+    assert np.corrcoef(paper.on_grid.ravel(), why.on_grid.ravel())[0, 1] > 0.85
+    assert paper.metrics().aril == pytest.approx(why.metrics().aril, abs=0.05)
+    np.testing.assert_array_equal(np.random.get_state()[1], before[0])  # noqa: NPY002
+    assert torch.equal(torch.get_rng_state(), before[1])
+
+
+def test_the_focused_estimator_is_right_for_a_score_with_a_known_answer():
+    class Switch:
+        """Reads one pixel, so that pixel's attribution is the whole change."""
+
+        device, scan = torch.device("cpu"), torch.full((3, 512, 512), 8.0)
+
+        def __call__(self, inputs):
+            return torch.sigmoid(2 * (inputs[:, 1, 5, 7] - 2))
+
+        def at(self, position, number=0):
+            return self(torch.lerp(baseline(number), self.scan, position)[None]).item()
+
+    score = Switch()
+    *_, (_, estimate) = focused_samples(score, 96, seed=0)
+    assert estimate[5, 7] == pytest.approx(1 - np.mean([score.at(0, n) for n in range(BASELINE_COUNT)]), abs=0.08)
+    assert np.count_nonzero(estimate) == 1
+
+
+@pytest.mark.parametrize("setting", ["default", "paper"])
+def test_a_seed_fixes_the_map(b_scan, result, setting):
+    first, again, other = (ohx.explain(b_scan, result, seed=s, setting=setting, samples=2).on_grid for s in (1, 1, 2))
+    assert np.array_equal(first, again) and not np.array_equal(first, other)
+
+
+def test_previews_approach_the_final_map(why, b_scan, result):
+    previews = []
+    ohx.explain(b_scan, result, preview=previews.append)
+    errors = [np.linalg.norm(one.on_grid - why.on_grid) for one in previews]
+    assert len(errors) == 4 and errors[0] > errors[2] > errors[3]
+
+
+def test_gt_mode_explains_the_reference_even_one_pixel(hole):
+    result, reference = ohx.segment(hole.scan), np.zeros_like(hole.labels)
+    assert ohx.explain(hole.scan, result, samples=1).slice_index == 2
+    reference[4, 150, 100] = 3
+    why = ohx.explain(hole.scan, result, "cyst", reference=reference, samples=3)
+    assert (why.slice_index, why.lesion.mode) == (4, "gt")
+    assert 1 <= why.metrics().lp <= 2 and why.regime in REGIMES
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"target": "retina"}, "no target"),
+        ({"slice_index": 3}, "no hole to explain on slice 3"),
+        ({"setting": "quick"}, "no setting"),
+        ({"reference": np.ones((30, 30), int)}, "shape"),
+    ],
+)
+def test_bad_requests_name_their_cause(b_scan, result, options, cause):
+    with pytest.raises(ohx.OhxError, match=cause):
+        ohx.explain(b_scan, result, **options)
+
+
+def test_unet48_explains_and_borrows_its_regimes(b_scan):
+    why = ohx.explain(b_scan, ohx.segment(b_scan, "unet48"), samples=2)
+    assert why.attribution.any() and "borrowed from fast" in why.regime_note
+
+
+@pytest.mark.parametrize("mode", ["pred", "gt"])
+@pytest.mark.parametrize("target", ["hole", "cyst"])
+def test_the_shipped_regimes_belong_to_the_shipped_weights(target, mode):
+    reference = load_reference(find_model("fast"), target, mode)
+    assert not reference.borrowed and len(reference.regimes.points) >= 100
+
+
+def test_a_fit_for_other_weights_is_not_used(tmp_path):
+    fast = find_model("fast")
+    copy = find_model(shutil.copy(fast.path, tmp_path / "copy.safetensors"))
+    reference_path(copy).write_text(json.dumps(json.loads(reference_path(fast).read_text()) | {"model_sha256": "0"}))
+    assert load_reference(copy, "hole", "pred").borrowed
