@@ -13,6 +13,7 @@ import typer
 from qtpy.QtWidgets import QApplication
 
 from benchmarks.explaining import time_explaining
+from benchmarks.predicting import time_predicting
 from benchmarks.segmenting import time_segmenting
 
 
@@ -22,7 +23,8 @@ def main(paper_slices: int = 49) -> None:
     print(f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.get_num_threads()} threads, torch {torch.__version__}\n")
     print("| Work | Result |\n|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for name, result in chain(time_segmenting(Path(folder), paper_slices), time_explaining(Path(folder))):
+        work = Path(folder)
+        for name, result in chain(time_segmenting(work, paper_slices), time_explaining(work), time_predicting(work)):
             print(f"| {name} | {result} |", flush=True)
     application.quit()
 

@@ -9,16 +9,19 @@ from qtpy.QtTest import QTest
 
 from napari_ohx.widgets.launch import open_viewer
 
-viewer, segment, explain = open_viewer(None, "")
+viewer, docks = open_viewer(None, "")
 viewer.window.resize(1366, 740)
 QTest.qWait(300)
 viewer.reset_view()
 viewer.scene.camera.zoom *= 1.5
-for name, dock in (("segment", segment), ("explain", explain)):
+for name, dock in docks.items():
     dock.parent().raise_()
-    dock.run_button.native.click()
+    if name == "Predict":
+        dock.form.acuity.value, dock.form.duration.value = "20/100", "8"
+    else:
+        dock.run_button.native.click()
     while dock.worker.busy:
         QTest.qWait(50)
     QTest.qWait(500)
-    viewer.screenshot(str(Path(__file__).parent / "images" / f"{name}.png"), canvas_only=False, flash=False)
+    viewer.screenshot(str(Path(__file__).parent / "images" / f"{name.lower()}.png"), canvas_only=False, flash=False)
 viewer.close()

@@ -77,3 +77,9 @@ def run(monkeypatch, capsys, tmp_path, b_scan):
         return (1, code) if isinstance(code, str) else (code, "".join(capsys.readouterr()))
 
     return command
+
+
+@pytest.fixture(scope="session")
+def cirrus_line():
+    """A phantom with the pixels of a Cirrus line scan."""
+    return make_phantom(shape=(1, 500, 750), spacing=ohx.Spacing(axial_um=4, lateral_um=8)).scan.data[0]

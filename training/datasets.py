@@ -76,11 +76,11 @@ def training_examples() -> list[Example]:
     cirrus = [scan for scan in real_scans("train") if scan.source == "chuq"][::3]
     tiny = [narrowed(scan.image(), allowed_tissues(scan), 6 + index % 10) for index, scan in enumerate(cirrus)]
     return [
-        *with_share(real_examples("train", "chuq"), 0.27),
+        *with_share(real_examples("train", "chuq"), 0.25),
         *with_share([example for example in tiny if example], 0.03),
-        *with_share(real_examples("train", "octdl"), 0.16),
-        *with_share(real_examples("train", "kermany"), 0.28),
-        *with_share(phantom_examples(), 0.26),
+        *with_share(real_examples("train", "octdl"), 0.14),
+        *with_share(real_examples("train", "kermany"), 0.38),
+        *with_share(phantom_examples(), 0.2),
     ]
 
 

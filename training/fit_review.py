@@ -12,7 +12,7 @@ from napari_ohx.review.doubt import DOUBT_FIT, doubt_features
 from napari_ohx.terminal import run_politely
 from training.degradations import trials
 
-_CLEAN_FLAGGED = 0.06  # by the score; the rules about anatomy flag about as many again
+_CLEAN_FLAGGED = 0.08  # by the score; the rules about anatomy flag a few more
 
 
 def main() -> None:

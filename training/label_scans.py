@@ -25,7 +25,7 @@ from napari_ohx.segmentation.predictor import load_predictor, probabilities_on_s
 from napari_ohx.segmentation.preprocessing import standardise, to_network_grid
 from training.datasets import MASKS
 from training.labelling.boundaries import trace_bruchs, trace_sclera
-from training.labelling.lesions import blunt_waist, mend_cysts, mend_hole, open_channel, relative_brightness
+from training.labelling.lesions import mend_cysts, mend_hole, open_channel, relative_brightness, widen_waist
 from training.sources import RealScan, real_scans
 
 CORRECTIONS = Path(__file__).parent / "labelling" / "corrections.csv"
@@ -69,7 +69,7 @@ def label_scan(scan: RealScan, model: str, corrections: dict[str, dict[str, tupl
         open_channel(labels, brightness, bruchs, fixes["channel"])
     mend_hole(labels, brightness, join_cavities="separate_cysts" not in fixes)
     if scan.clinician_mld_um:
-        blunt_waist(labels, scan.clinician_mld_um)
+        widen_waist(labels, scan.clinician_mld_um)
 
     rows = np.arange(len(image))[:, None] + 0.5
     inner_retina = (rows < bruchs - 16) & (np.cumsum(labels == RETINA, axis=0) > 5)

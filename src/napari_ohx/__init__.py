@@ -4,7 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from napari_ohx.acuity.outlook import Outlook, predict_acuity
+    from napari_ohx.acuity.scales import parse_acuity
     from napari_ohx.cases.explaining import explain
+    from napari_ohx.cases.scan_outlook import predict_from_scan
     from napari_ohx.cases.segmenting import Segmentation, segment
     from napari_ohx.errors import OhxError
     from napari_ohx.explanation.lesion import Explanation
@@ -18,11 +21,15 @@ __all__ = [
     "Explanation",
     "Measurements",
     "OhxError",
+    "Outlook",
     "Scan",
     "Segmentation",
     "Spacing",
     "explain",
     "measure",
+    "parse_acuity",
+    "predict_acuity",
+    "predict_from_scan",
     "read",
     "sample_phantom",
     "segment",
@@ -33,11 +40,15 @@ _HOMES = {
     "Explanation": "explanation.lesion",
     "Measurements": "measurement.measurements",
     "OhxError": "errors",
+    "Outlook": "acuity.outlook",
     "Scan": "scans.scan",
     "Segmentation": "cases.segmenting",
     "Spacing": "scans.spacing",
     "explain": "cases.explaining",
     "measure": "measurement.measurements",
+    "parse_acuity": "acuity.scales",
+    "predict_acuity": "acuity.outlook",
+    "predict_from_scan": "cases.scan_outlook",
     "read": "scans.reading",
     "sample_phantom": "scans.phantom",
     "segment": "cases.segmenting",

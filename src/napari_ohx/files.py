@@ -1,6 +1,7 @@
-"""Writing a file so that a crash leaves the old one or the new one."""
+"""Writing files safely: whole or not at all, and with nothing that a spreadsheet would run."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,3 +17,9 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def as_plain_text(cell: str) -> str:
+    """Mark a cell that a spreadsheet would take for a formula. A signed number is left as it is."""
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"[+-][\d.,]*", cell)
+    return f"'{cell}" if is_formula else cell

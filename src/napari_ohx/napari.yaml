@@ -9,6 +9,9 @@ contributions:
     - id: napari-ohx.explain
       title: Explain a hole or cysts
       python_name: napari_ohx.widgets.explain_dock:ExplainDock
+    - id: napari-ohx.predict
+      title: Predict vision after surgery
+      python_name: napari_ohx.widgets.predict_dock:PredictDock
     - id: napari-ohx.synthetic_sample
       title: Open a synthetic macular hole
       python_name: napari_ohx.widgets.samples:synthetic_sample
@@ -17,6 +20,8 @@ contributions:
       display_name: Segment
     - command: napari-ohx.explain
       display_name: Explain
+    - command: napari-ohx.predict
+      display_name: Predict
   sample_data:
     - command: napari-ohx.synthetic_sample
       key: synthetic
@@ -26,3 +31,5 @@ contributions:
       - command: napari-ohx.segment
     napari/layers/visualize:
       - command: napari-ohx.explain
+    napari/layers/classify:
+      - command: napari-ohx.predict

@@ -1,7 +1,8 @@
-"""Reading a table as people save them: CSV with any usual separator, or XLSX."""
+"""Tables as people save them: CSV with any usual separator, or XLSX."""
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,9 +10,12 @@ import pandas as pd
 from charset_normalizer import from_bytes
 
 from napari_ohx.errors import OhxError
+from napari_ohx.files import as_plain_text, replacing
 
+MAX_BYTES = 200_000_000
 _HEADER_WITHIN = 30  # rows
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,10})(\.\d+)?")  # an id such as 007 stays text
 _ANSWERS = {
     **dict.fromkeys(("1", "1.0", "1,0", "yes", "y", "true", "x"), True),
     **dict.fromkeys(("0", "0.0", "0,0", "no", "n", "false"), False),
@@ -20,8 +24,8 @@ _ANSWERS = {
 
 
 def column_key(name: object) -> str:
-    """Spell a column's name without regard to case, spaces or hyphens."""
-    return "_".join(str(name).lower().replace("-", " ").replace("_", " ").split())
+    """Spell a column's name without regard to case, spaces, hyphens or brackets."""
+    return "_".join(re.findall(r"[^\s_()\[\]-]+", str(name).lower().replace("µ", "u").replace("μ", "u")))
 
 
 def read_table(path: Path, *key_columns: str) -> pd.DataFrame:
@@ -41,7 +45,11 @@ def yes_or_no(cell: str) -> bool | None:
 
 def _readings(path: Path) -> Iterable[list[list[str]]]:
     """Give each way to read the file: a workbook's sheets, or the text split by each separator."""
+    if path.stat().st_size > MAX_BYTES:
+        raise OhxError(f"{path.name} is past the limit of {MAX_BYTES // 10**6} MB for a table.")
     content = path.read_bytes()
+    if not content.strip():
+        raise OhxError(f"{path.name} is empty.")
     try:
         if content.startswith(b"PK"):
             sheets = pd.read_excel(io.BytesIO(content), None, header=None, dtype=str, keep_default_na=False)
@@ -55,15 +63,53 @@ def _readings(path: Path) -> Iterable[list[list[str]]]:
 
 
 def _under_header(path: Path, grid: list[list[str]], header: int) -> pd.DataFrame:
-    names = [column_key(cell) for cell in grid[header]]
-    if repeated := {name for name in names if name and names.count(name) > 1}:
+    names = [cell.strip() for cell in grid[header]]
+    keys = [column_key(name) for name in names if name]
+    if repeated := {key for key in keys if keys.count(key) > 1}:
         raise OhxError(f"{path.name} has more than one column named {min(repeated)}.")
     rows = {}
     for number, cells in enumerate(grid[header + 1 :], header + 2):
-        cells = [cell.strip() for cell in cells]
+        cells = list(map(str.strip, cells))
         if any(cells[len(names) :]):
-            raise OhxError(f"Row {number} of {path.name} has more cells than the header.")
-        if any(cells):
+            raise OhxError(f"Row {number} of {path.name} has more cells than the header: is a comma left unquoted?")
+        if any(cells) and cells != names:
             rows[number] = (cells + [""] * len(names))[: len(names)]
-    table = pd.DataFrame(list(rows.values()), list(rows), names, dtype=object)
-    return table.drop(columns="", errors="ignore")
+    titles = [name or f"column {index + 1}" for index, name in enumerate(names)]
+    table = pd.DataFrame(list(rows.values()), list(rows), titles, dtype=object)
+    return table[[title for title, name in zip(titles, names, strict=True) if name or table[title].any()]]
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write a comma-separated file, or a workbook if the name ends in .xlsx. Text stays text in both."""
+    with replacing(path) as draft:
+        if path.suffix.lower() == ".xlsx":
+            _write_workbook(draft, table)
+            return
+        table = table.rename(columns=as_plain_text)
+        for name, cells in table.select_dtypes(exclude=["number", "bool"]).items():
+            risky = {
+                cell: safe for cell in cells.unique() if isinstance(cell, str) and (safe := as_plain_text(cell)) != cell
+            }
+            table[name] = cells.map(lambda cell, risky=risky: risky.get(cell, cell)) if risky else cells
+        table.to_csv(draft, index=False)
+
+
+def _write_workbook(path: Path, table: pd.DataFrame) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return None if pd.isna(value) else value
+        if _PLAIN_NUMBER.fullmatch(value):
+            return float(value)
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
+        text.data_type = "s"  # or openpyxl would store "=..." as a formula
+        return text if value else None
+
+    for row in (table.columns, *table.itertuples(index=False)):
+        sheet.append([cell(value) for value in row])
+    book.save(path)

@@ -23,10 +23,12 @@ def test_sound_labels_are_untouched_however_narrow_the_hole(width):
     np.testing.assert_array_equal(cleaned(retina(width)), retina(width))
 
 
-def test_specks_floaters_and_debris_go():
+def test_specks_floaters_debris_and_dark_borders_go():
     labels = retina(40)
+    labels[100:180, :4] = 2
     labels[20:30, 140:160], labels[140, 30], labels[170:172, 60:62], labels[130:134, 168:172] = 1, 3, 2, 1
-    np.testing.assert_array_equal(cleaned(labels), retina(40))
+    np.testing.assert_array_equal(cleaned(labels)[:, 4:], retina(40)[:, 4:])
+    assert not (cleaned(labels)[:, :4] == 2).any()
 
 
 def test_a_hole_broken_at_its_waist_is_joined():
@@ -54,3 +56,11 @@ def test_the_papers_vote_erases_a_lone_hole_and_fills_a_lone_gap():
     clean_as_in_paper(volume)
     assert (volume == 2).sum(axis=(1, 2)).tolist() == [0] * 5 + [1600] * 5
     np.testing.assert_array_equal(volume[2], retina())
+
+
+@pytest.mark.parametrize(("sureness", "kept"), [(0.95, True), (0.8, False)])
+def test_a_bridged_gap_among_large_cysts_stays_only_if_the_network_is_sure(sureness, kept):
+    labels = retina()
+    labels[155:180, 130:170], labels[115:150, 60:120] = 2, 3
+    clean_slice(labels, sureness)
+    assert (labels == 2).any() == kept

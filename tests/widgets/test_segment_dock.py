@@ -204,9 +204,9 @@ def test_the_dock_and_sample_open_without_torch(python):
         "import sys, napari.components, npe2, qtpy.QtWidgets\n"
         "npe2.PluginManager.instance().discover()\n"
         "application = qtpy.QtWidgets.QApplication([])\n"
-        "from napari_ohx.widgets.segment_dock import SegmentDock\n"
+        "from napari_ohx.widgets.launch import ExplainDock, PredictDock, SegmentDock\n"
         "viewer = napari.components.ViewerModel()\n"
-        "dock = SegmentDock(viewer)\n"
+        "dock, *others = SegmentDock(viewer), ExplainDock(viewer), PredictDock(viewer)\n"
         "viewer.open_sample('napari-ohx', 'synthetic')\n"
         "print('torch' in sys.modules, dock.spacing.source.value)"
     )
@@ -215,14 +215,23 @@ def test_the_dock_and_sample_open_without_torch(python):
 
 @pytest.mark.skipif(os.environ.get("QT_QPA_PLATFORM") == "offscreen", reason="needs a display, such as xvfb-run's")
 def test_the_real_window_fits_a_laptop(qtbot, press):
-    viewer, dock, _ = open_viewer(None, "")
+    viewer, docks = open_viewer(None, "")
+    dock = docks["Segment"]
     try:
         viewer.window.resize(1366, 700)
         press(dock)
         qtbot.wait(200)
         assert dock.measurements.mld_um == pytest.approx(380, abs=40)
         assert dock.window().width() <= 1366 and dock.window().height() <= 768
-        assert dock.verticalScrollBar().maximum() == 0
-        assert dock.widget().width() <= dock.viewport().width()
+        docks["Predict"].form.acuity.value = "20/100"
+        for dock in docks.values():
+            dock.parent().raise_()
+            qtbot.wait(100)
+            assert dock.verticalScrollBar().maximum() == dock.horizontalScrollBar().maximum() == 0
     finally:
         viewer.close()
+
+
+def test_dots_per_inch_are_no_spacing(viewer, dock, b_scan):
+    viewer.add_image(b_scan, scale=(1 / 300, 1 / 300), units="inch")
+    assert dock.spacing.source.value == "none"

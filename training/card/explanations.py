@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from napari_ohx import Scan, segment
+from napari_ohx.acuity.validation import auroc
 from napari_ohx.explanation.lesion import TARGETS, Explanation, Lesion, explain_lesion
 from napari_ohx.explanation.path import BASELINE_COUNT, baseline
 from napari_ohx.explanation.regimes import NARROW, REGIMES
@@ -21,7 +22,6 @@ from napari_ohx.segmentation.network_io import save_network
 from napari_ohx.segmentation.networks import ARCHITECTURES
 from training.cache import RUNS
 from training.card.intervals import Figure, estimate, proportion, single
-from training.card.reviewing import auroc
 from training.degradations import Trial
 from training.lesions import of_every_size, real_lesions
 from training.sources import CHUQ_SPACING, Split, read_grey

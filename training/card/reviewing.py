@@ -3,17 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.stats import mannwhitneyu
 from skimage import data
 
 import napari_ohx as ohx
+from napari_ohx.acuity.validation import auroc
 from training.card.intervals import Figure, estimate, proportion
 from training.degradations import trials
 from training.sources import Split, real_scans
-
-
-def auroc(positive: np.ndarray, scores: np.ndarray) -> float:
-    return mannwhitneyu(scores[positive], scores[~positive]).statistic / positive.sum() / (~positive).sum()
 
 
 def review_score(model: str, split: Split) -> Iterator[Figure]:

@@ -13,7 +13,7 @@ from training.sources import CHUQ_SPACING
 
 _TUFT_PX = 9
 _CHANNEL_RADIUS_PX = 3
-_DEEPEST_TRIM_PX = 4
+_USUAL_SHORTFALL_UM = 14
 
 
 def relative_brightness(image: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -56,24 +56,20 @@ def mend_hole(labels: np.ndarray, brightness: np.ndarray, join_cavities: bool) -
     labels[hole] = HOLE
 
 
-def blunt_waist(labels: np.ndarray, clinician_mld_um: float) -> None:
-    """Trim the walls' tips to where a clinician would set the calipers.
+def widen_waist(labels: np.ndarray, clinician_mld_um: float) -> None:
+    """Move both mid-retinal walls outwards to where a clinician sets the calipers, keeping their shape.
 
-    On the training scans, the clinician's MLD is nearer the lower quartile of the mid-retinal widths than
-    their minimum. The waist is opened to that, and then part of the way to this scan's own figure.
+    On the training scans those sit about a pixel inside the tissue. This scan's own figure adjusts that a little.
     """
     hole, calipers = labels == HOLE, place_calipers(labels, CHUQ_SPACING)
-    if calipers is None or calipers.inner_opening is None:
+    if calipers is None:
         return
     floor = find_floor(labels, hole)
     chords = cut_chords(hole, floor)
     share = chords.levels / chords.levels[-1]
-    quartile = np.percentile(chords.widths[(share > 0.2) & (share < 0.7)], 25)
-    clinician_px = clinician_mld_um / np.hypot(CHUQ_SPACING.lateral_um, CHUQ_SPACING.axial_um * floor.slope)
-    target = quartile + 0.5 * np.clip(clinician_px - quartile, -4, 4)
-    trim = np.clip((target - chords.widths) / 2, 0, _DEEPEST_TRIM_PX) * np.interp(
-        share, [0.06, 0.14, 0.8, 0.95], [0, 1, 1, 0]
-    )
+    shortfall_um = clinician_mld_um - calipers.mld.length_um(CHUQ_SPACING)
+    extra_um = _USUAL_SHORTFALL_UM + 0.4 * np.clip(shortfall_um - _USUAL_SHORTFALL_UM, -25, 25)
+    trim = extra_um / CHUQ_SPACING.lateral_um / 2 * np.interp(share, [0.06, 0.14, 0.8, 0.95], [0, 1, 1, 0])
     rows, columns = np.indices(labels.shape)
     level = floor.row(np.arange(labels.shape[1])) - rows
     left = np.interp(level, chords.levels, chords.left - trim, left=np.inf, right=np.inf)

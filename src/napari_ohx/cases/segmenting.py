@@ -114,7 +114,7 @@ def segment(
             refused[found.index] = reason
         else:
             if cleanup == "default":
-                clean_slice(found.labels)
+                clean_slice(found.labels, found.evidence.hole_sureness)
             labels[found.index], evidence[found.index] = found.labels, found.evidence
             if (found.labels == HOLE).any():
                 sureness[found.index] = found.evidence.hole_sureness

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from napari_ohx.errors import OhxError
-from napari_ohx.files import replacing
+from napari_ohx.files import as_plain_text, replacing
 from napari_ohx.measurement.measurements import MEASUREMENT_NAMES
 
 TABLE_FILE = "measurements.csv"
@@ -42,7 +42,7 @@ class MeasurementTable:
         return case in self._rows
 
     def update(self, row: dict[str, Any]) -> None:
-        self._rows.setdefault(row["case"], {}).update({name: cell_text(row.get(name)) for name in COLUMNS})
+        self._rows.setdefault(row["case"], {}).update({name: _cell_text(row.get(name)) for name in COLUMNS})
 
     def save(self) -> None:
         with replacing(self.path) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
@@ -51,13 +51,11 @@ class MeasurementTable:
             writer.writerows(self._rows.values())
 
 
-def cell_text(value: Any) -> str:
+def _cell_text(value: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float | int):
         return f"{value:.7g}"
-    text = " ".join(value) if isinstance(value, tuple) else str(value)
-    # A spreadsheet would run these as a formula.
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return as_plain_text(" ".join(value) if isinstance(value, tuple) else str(value))

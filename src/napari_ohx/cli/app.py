@@ -74,6 +74,29 @@ def analyse(
 
 
 @app.command()
+def predict(
+    table: Annotated[Path | None, typer.Argument(help="A CSV or XLSX table, one patient a row.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The table with its results: CSV, or XLSX by its name.")] = None,
+    baseline_letters: Annotated[str, typer.Option(help="Acuity today, such as 50, 20/80 or '0.6 logMAR'.")] = "",
+    mld_um: Annotated[str, typer.Option(help="The hole's minimum linear diameter.")] = "",
+    duration_weeks: Annotated[str, typer.Option(help="From referral to surgery, not from the first symptoms.")] = "",
+    pseudophakic: Annotated[str, typer.Option(help="yes or no.")] = "",
+    scale: Annotated[Literal["letters", "logmar", "decimal"], typer.Option(help="What a bare acuity is.")] = "letters",
+    observed: Annotated[str | None, typer.Option(help="The column of acuity at 6 months, to test against.")] = None,
+) -> None:
+    """Predict acuity 6 months after surgery. The exit code is 1 if any row has no forecast."""
+    from napari_ohx.cli.predicting import tell_one, tell_table
+
+    typed = {"baseline_letters": baseline_letters, "mld_um": mld_um}
+    typed |= {"duration_weeks": duration_weeks, "pseudophakic": pseudophakic}
+    if table and out and not any(typed.values()):
+        sys.exit(0 if tell_table(table, out, scale, observed) else 1)
+    if table or out or not baseline_letters:
+        raise OhxError("Give either a table and --out, or --baseline-letters for one patient.")
+    tell_one(typed, scale)
+
+
+@app.command()
 def evaluate(
     folder: Annotated[Path, typer.Argument(help="Saved cases, scans with masks, or OIMHS's layout.")],
     model: Model = "fast",
@@ -83,10 +106,9 @@ def evaluate(
     device: Device = "auto",
 ) -> None:
     """Score a model against labels: Dice, IoU, HD95 and ECE for each tissue."""
-    from napari_ohx.cases.table import cell_text
-    from napari_ohx.files import replacing
     from napari_ohx.learning.evaluation import score_slices, summarise
     from napari_ohx.learning.labelled import find_labelled_eyes
+    from napari_ohx.tables import write_table
 
     eyes = find_labelled_eyes(folder, tissue)
     with progress_bar("Scoring") as progress:
@@ -95,8 +117,7 @@ def evaluate(
     print("\npresent: slices whose labels hold the tissue. all: every slice; agreed absence scores 1.")
     print("HD95 needs both outlines. Against labels that a model made, this is agreement, not accuracy.")
     if out:
-        with replacing(out) as draft:
-            slices.assign(eye=slices.eye.map(cell_text)).to_csv(draft, index=False)
+        write_table(out, slices)
 
 
 _SCORE_HEADINGS = ["Dice", "IoU", "HD95 (px)", "ECE", "slices", "with HD95"]

@@ -10,7 +10,7 @@ from napari_ohx.learning.examples import Example, exactly
 from napari_ohx.learning.labelled import LabelledEye
 from napari_ohx.scans.reading import pictures_in
 from napari_ohx.segmentation.preprocessing import to_network_grid
-from napari_ohx.tables import read_table, yes_or_no
+from napari_ohx.tables import column_key, read_table, yes_or_no
 
 SHARES = {"train": 0.7, "validation": 0.15, "test": 0.15}
 DEMOGRAPHICS = "Demographics of the participants.xlsx"
@@ -33,7 +33,7 @@ def read_demographics(folder: Path) -> pd.DataFrame:
 
 def read_quality(folder: Path, images: Path) -> pd.DataFrame:
     """Return the image-quality flags by `eye` and `slice`. The sheet names slices by their files."""
-    table = read_table(folder / QUALITY, "image_id")
+    table = read_table(folder / QUALITY, "image_id").rename(columns=column_key)
     eyes = table["eye_id"].replace("", None).ffill()
     files = {eye: [path.stem for path in pictures_in(images / eye)] for eye in set(eyes) if (images / eye).is_dir()}
     stems = table["image_id"].str.removesuffix(".png")

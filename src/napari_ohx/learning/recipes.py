@@ -97,18 +97,23 @@ _ON_A_CPU = Recipe(
     early_stopping=None,
 )
 
+_FAST = replace(
+    _ON_A_CPU,
+    architecture="compact",
+    epochs=18,
+    steps_per_epoch=500,
+    batches=((8, 320, 256), (8, 320, 256), (6, 512, 192), (8, 320, 256), (5, 256, 512), (3, 512, 512)),
+    frozen_norm_share=0.1,
+)
+# Faint cysts do not survive heavy noise and blur, so the last round has less of both.
+_MILDER = replace(ANY_SCANNER, other_scanner_chance=0.12, speckle_chance=0.15, rescale_chance=0.12, scale=1.25)
+
 RECIPES = {
     "paper": Recipe(),
     "baseline-2d": Recipe(architecture="unet64-2d"),
     "baseline-2.5d": Recipe(architecture="unet64"),
-    "fast": replace(
-        _ON_A_CPU,
-        architecture="compact",
-        epochs=18,
-        steps_per_epoch=500,
-        batches=((8, 320, 256), (8, 320, 256), (6, 512, 192), (8, 320, 256), (5, 256, 512), (3, 512, 512)),
-        frozen_norm_share=0.1,
-    ),
+    "fast": _FAST,
+    "fast-finish": replace(_FAST, augmentation=_MILDER, learning_rate=1.2e-3, epochs=6, frozen_norm_share=0.2),
     # GroupNorm takes its statistics from the whole input, so the strips keep the slice's full height.
     "unet48": replace(_ON_A_CPU, learning_rate=2e-3, epochs=12, steps_per_epoch=200, batches=((2, 512, 112),)),
 }

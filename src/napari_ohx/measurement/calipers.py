@@ -13,7 +13,7 @@ from napari_ohx.scans.tissue import BACKGROUND, CYST, HOLE, RETINA
 
 Point = tuple[float, float]
 
-_MIDDLE_RETINA = (0.15, 0.8)  # as shares of the lower lip's height
+_MIDDLE_RETINA = (0.2, 0.8)  # as shares of the lower lip's height
 _LIP_REACH = 0.75  # how far from the wall a lip's summit is sought, in hole heights
 _THINNEST_WALL = 0.2  # in hole heights; anything thinner is a flap
 _USUAL_ASPECT = 2.5  # only sizes those two search ranges when the spacing is unknown

@@ -10,7 +10,6 @@ import tifffile
 from jinja2 import Environment, PackageLoader
 
 from napari_ohx.cases.segmenting import segment
-from napari_ohx.cases.table import cell_text
 from napari_ohx.errors import OhxError
 from napari_ohx.explanation.lesion import TARGETS
 from napari_ohx.explanation.regimes import Regimes, load_reference
@@ -21,6 +20,7 @@ from napari_ohx.reports.cohort_eyes import CohortEye, lesion_rows
 from napari_ohx.reports.figures import lesion_panels, scatter
 from napari_ohx.reports.quality_flags import with_flags
 from napari_ohx.scans.scan import as_stack
+from napari_ohx.tables import write_table
 
 
 @dataclass(frozen=True)
@@ -78,21 +78,16 @@ def report_cohort(
         ("lesions", lesions.drop(columns="map")),
         *((s.file, s.table) for s in sections),
     ]:
-        _write_table(out / f"{name}.csv", table)
+        if table is None:
+            (out / f"{name}.csv").unlink(missing_ok=True)  # an earlier run's
+        else:
+            write_table(out / f"{name}.csv", table)
 
     template = Environment(loader=PackageLoader("napari_ohx.reports"), autoescape=True).get_template("cohort.html")
     facts = {"eyes": len(eyes), "lesions": len(lesions), "model": model, "version": version("napari-ohx")}
     with replacing(out / "cohort.html") as draft:
         draft.write_text(template.render(sections=sections, notes=notes, **facts), encoding="utf-8")
     return out / "cohort.html"
-
-
-def _write_table(path: Path, table: pd.DataFrame | None) -> None:
-    if table is None:
-        path.unlink(missing_ok=True)  # an earlier run's
-        return
-    with replacing(path) as draft:
-        table.map(lambda cell: cell_text(cell) if isinstance(cell, str) else cell).to_csv(draft, index=False)
 
 
 def _sections(

@@ -7,14 +7,14 @@ import pandas as pd
 
 from napari_ohx.errors import OhxError, first_line
 from napari_ohx.reports.cohort_eyes import CohortEye
-from napari_ohx.tables import read_table, yes_or_no
+from napari_ohx.tables import column_key, read_table, yes_or_no
 
 FLAG_PREFIX = "flag: "
 
 
 def read_flags(path: Path) -> pd.DataFrame:
     """Return `eye`, `slice` if it is given, and one true-or-false column for each flag."""
-    table = read_table(path, "eye")
+    table = read_table(path, "eye").rename(columns=column_key)
     flags = pd.DataFrame({"eye": table["eye"]})
     for name in table.columns.drop("eye"):
         try:

@@ -14,9 +14,16 @@ SIGNS = {
     "hole_doubt": "The model is unsure whether, or where, there is a hole.",
     "mirror_disagreement": "The scan and its mirror image give different holes.",
     "width_doubt": "The hole's walls are indistinct, so its width is uncertain.",
+    "waist_pinch": "The hole is pinched at its narrowest: debris or a tuft may be setting the MLD.",
     "retina_doubt": "The retina is hard to make out: the scan may be noisy, blurred or shadowed.",
 }
-_FLOORS = {"hole_doubt": 0.02, "mirror_disagreement": 0.02, "width_doubt": 0.002, "retina_doubt": 0.01}
+_FLOORS = {
+    "hole_doubt": 0.02,
+    "mirror_disagreement": 0.02,
+    "width_doubt": 0.002,
+    "waist_pinch": 0.002,
+    "retina_doubt": 0.01,
+}
 
 
 def doubt_features(evidence: Evidence) -> np.ndarray:

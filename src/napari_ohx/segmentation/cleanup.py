@@ -12,18 +12,19 @@ _SMALLEST_HOLE = 1.5e-4
 _SMALLEST_CYST = 2e-5
 _SMALLEST_ISLAND = 0.05  # of the largest piece of tissue
 _WIDEST_BREAK = 0.04  # of the slice's depth
+_BORDER = 0.025  # of the slice's width
 _THICKEST_ROOF = 0.6  # of the hole's height
-_SURE_PROBABILITY = 0.8
+_SURE_PROBABILITY, _SURE_OF_A_GAP = 0.8, 0.85
 
 
-def clean_slice(labels: np.ndarray) -> None:
+def clean_slice(labels: np.ndarray, hole_sureness: float = 1) -> None:
     """Tidy one slice's labels, in place."""
     band = labels[bounding_box(labels > 0)]
     numbers, areas = number_regions(band > 0)
     if len(areas) > 2:
         band[(areas < _SMALLEST_ISLAND * areas.max())[numbers]] = BACKGROUND
     if (band == HOLE).any():
-        _clean_holes(labels)
+        _clean_holes(labels, hole_sureness)
     near_cysts = labels[bounding_box(labels == CYST)]
     numbers, areas = number_regions(near_cysts == CYST)
     near_cysts[(areas < _SMALLEST_CYST * labels.size)[numbers] & (numbers > 0)] = RETINA
@@ -44,7 +45,7 @@ def fill_from_surroundings(labels: np.ndarray, region: np.ndarray) -> None:
         labels[box] = labels[box][tuple(nearest)]
 
 
-def _clean_holes(labels: np.ndarray) -> None:
+def _clean_holes(labels: np.ndarray, sureness: float) -> None:
     reach = int(_WIDEST_BREAK * len(labels)) + 1
     rows, columns = bounding_box(labels == HOLE, margin=reach)
     near = labels[rows, columns]
@@ -57,21 +58,26 @@ def _clean_holes(labels: np.ndarray) -> None:
     for number in range(1, len(areas)):
         hole = np.zeros(labels.shape, bool)
         hole[rows, columns] = numbers == number
-        false[number] = areas[number] < _SMALLEST_HOLE * labels.size or not _is_full_thickness(hole, labels)
+        false[number] = areas[number] < _SMALLEST_HOLE * labels.size or not _is_full_thickness(hole, labels, sureness)
     near[ndimage.binary_fill_holes(near == HOLE)] = HOLE
     pockets, _ = ndimage.label(near == BACKGROUND)
     open_to_outside = np.concatenate([[0], pockets[0], pockets[-1], pockets[:, 0], pockets[:, -1]])
-    fill_from_surroundings(near, false[numbers] | ~np.isin(pockets, open_to_outside))
+    pieces, _ = ndimage.label(near == HOLE)  # by their sides, so that a pixel hanging on by a corner stands alone
+    crumbs = (np.bincount(pieces.ravel()) < 3)[pieces] & (pieces > 0)
+    fill_from_surroundings(near, crumbs | false[numbers] | ~np.isin(pockets, open_to_outside))
 
 
-def _is_full_thickness(hole: np.ndarray, labels: np.ndarray) -> bool:
-    """Rule out a pit with retina under it, and the outer gap under a bridge that surgery often leaves."""
+def _is_full_thickness(hole: np.ndarray, labels: np.ndarray, sureness: float) -> bool:
+    """Rule out a picture's dark border, a pit with retina under it, and the bridged gap that surgery often leaves."""
     columns, floor = lower_edge(hole)
-    height = hole.any(axis=1).sum()
+    height, width = hole.any(axis=1).sum(), labels.shape[1]
+    if min(columns[-1], width - columns[0]) < _BORDER * width:
+        return False
     tissue = np.isin(labels[:, columns], (RETINA, CYST))
     under = (tissue & (np.arange(len(labels))[:, None] > floor)).sum(axis=0)
     if np.percentile(under, 20) > 0.6 * height:
         return False
     bridged = (tissue.sum(axis=0) - under).min() > _THICKEST_ROOF * height
-    # Among large cysts, a bridged gap is more often a line that grazes an open hole. It is kept, for review.
-    return bool(not bridged or np.count_nonzero(labels == CYST) > np.count_nonzero(hole))
+    # A clear gap among large cysts is more often a line that grazes an open hole. It is kept, for review.
+    grazes = sureness >= _SURE_OF_A_GAP and np.count_nonzero(labels == CYST) > np.count_nonzero(hole)
+    return bool(grazes or not bridged)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_ohx.scans.regions import bounding_box
 from napari_ohx.scans.tissue import BACKGROUND, CHOROID, HOLE
 
 _SMALL_HOLE = 2.5e-4  # of the slice; keeps the shares below steady where there is next to no hole
@@ -20,6 +19,8 @@ class Evidence:
     """The share of the hole on which the slice and its mirror image differ."""
     width_doubt: float
     """The undecided width on the hole's least certain rows, as a share of the slice's."""
+    waist_pinch: float
+    """How much narrower the hole is at its narrowest than just beside it, as a share of the slice's width."""
     retina_doubt: float
     """The undecided share of the retina."""
 
@@ -28,13 +29,15 @@ def weigh_evidence(both_ways: np.ndarray, probabilities: np.ndarray) -> Evidence
     hole = probabilities[HOLE]
     found, undecided = hole > 0.5, np.minimum(hole, 1 - hole)
     size = float(hole.sum()) + _SMALL_HOLE * hole.size
-    by_row = undecided[bounding_box(found)[0]].mean(axis=1)
-    middle = by_row[len(by_row) // 4 : len(by_row) * 4 // 5]  # the roof and the floor are no walls
+    rows = np.flatnonzero(found.any(axis=1))
+    middle = rows[len(rows) // 4 : len(rows) * 4 // 5]  # the roof and the floor are no walls
+    widths = hole[middle].mean(axis=1)
     retina = 1 - probabilities[BACKGROUND] - probabilities[CHOROID]
     return Evidence(
         hole_sureness=float(hole[found].mean()) if found.any() else 0,
         hole_doubt=float(undecided.sum()) / size,
         mirror_disagreement=float(np.abs(both_ways[0, HOLE] - both_ways[1, HOLE]).sum()) / size,
-        width_doubt=float(middle.max()) if len(middle) else 0,
+        width_doubt=float(undecided[middle].mean(axis=1).max()) if len(middle) else 0,
+        waist_pinch=float(np.percentile(widths, 30) - widths.min()) if len(middle) else 0,
         retina_doubt=float(np.minimum(retina, 1 - retina).sum() / (retina.sum() + 1)),
     )

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from magicgui.widgets import ComboBox, Container, FileEdit, Label, ProgressBar, PushButton, Table, Widget
 from qtpy.QtCore import QSize, Qt, QTimer
-from qtpy.QtWidgets import QComboBox, QFrame, QHeaderView, QScrollArea, QSizePolicy, QStyledItemDelegate
+from qtpy.QtWidgets import QComboBox, QFrame, QHeaderView, QScrollArea, QSizePolicy, QStyledItemDelegate, QWidget
+from superqt import QCollapsible
 
 from napari_ohx.segmentation.model_file import SHIPPED_MODELS
 from napari_ohx.widgets.worker import Worker
@@ -47,8 +48,26 @@ def combo(choices: Any, tooltip: str) -> ComboBox:
     return box
 
 
-def layer_combo(viewer: "ViewerModel", accepts: Callable[["Layer"], bool], tooltip: str) -> ComboBox:
-    return combo(lambda _: [(layer.name, layer) for layer in viewer.layers if accepts(layer)], tooltip)
+def layer_combo(
+    viewer: "ViewerModel", accepts: Callable[["Layer"], bool], tooltip: str, optional: bool = False
+) -> ComboBox:
+    none = [("None", None)] * optional
+    return combo(lambda _: none + [(layer.name, layer) for layer in viewer.layers if accepts(layer)], tooltip)
+
+
+def set_quietly(control: Any, value: object) -> None:
+    """Show a value without it counting as a person's change, or moving their cursor."""
+    if control.value != value:
+        with control.changed.blocked():
+            control.value = value
+
+
+def folded(title: str, content: QWidget) -> QCollapsible:
+    fold = QCollapsible(title)
+    fold.addWidget(content)
+    for layout in (fold.layout(), fold.content().layout()):
+        layout.setContentsMargins(0, 0, 0, 0)
+    return fold
 
 
 class Message(Label):
@@ -110,7 +129,7 @@ class Dock(QScrollArea):
     def __init__(self, viewer: "ViewerModel") -> None:
         super().__init__()
         self._viewer, self.worker = viewer, Worker(self)
-        self.model, self.status = ModelChooser(), Message()
+        self.status = Message()
         self.cancel_button, self.progress = (PushButton(text="Cancel", enabled=False), ProgressBar(visible=False))
         self._settle = QTimer(self)
         self._settle.setSingleShot(True)
@@ -124,10 +143,11 @@ class Dock(QScrollArea):
     def sizeHint(self) -> QSize:
         return QSize(_WIDTH_PX, 640)
 
-    def _lay_out(self, *widgets: Widget, stretch: Widget) -> None:
+    def _lay_out(self, *widgets: Widget, stretch: Widget | None = None) -> None:
         self._form = column(*widgets)
         self._form.margins = (6, 2, 6, 2)
-        self._form.native.layout().setStretchFactor(stretch.native, 1)
+        if stretch is not None:
+            self._form.native.layout().setStretchFactor(stretch.native, 1)
         self.setWidget(self._form.native)
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)

@@ -16,7 +16,7 @@ from napari_ohx.progress import Progress
 from napari_ohx.scans.scan import as_stack, to_grey
 from napari_ohx.scans.tissue import check_labels
 from napari_ohx.segmentation.model_file import find_model
-from napari_ohx.widgets.controls import Dock, combo, labelled, layer_combo, row
+from napari_ohx.widgets.controls import Dock, ModelChooser, combo, labelled, layer_combo, row, set_quietly
 from napari_ohx.widgets.derived_layers import (
     current_slice,
     edit_events,
@@ -49,6 +49,7 @@ class ExplainDock(Dock):
         self.image = layer_combo(napari_viewer, is_scan, "The scan to explain")
         tip = "The model's own labels give Pred mode. Edited labels, or any others, give GT mode."
         self.labels = layer_combo(napari_viewer, lambda layer: isinstance(layer, Labels), tip)
+        self.model = ModelChooser()
         self.target = combo(list(TARGETS), "The class to explain")
         self.setting = combo(list(SAMPLES), "Both estimate the same map. paper runs captum, and is far slower.")
         self.run_button = PushButton(text="Explain", tooltip="Explain this class on the slice in view")
@@ -252,7 +253,6 @@ class ExplainDock(Dock):
 
     def _go_to(self, item: QListWidgetItem) -> None:
         index, target = item.data(Qt.ItemDataRole.UserRole)
-        with self.target.changed.blocked():
-            self.target.value = target
+        set_quietly(self.target, target)
         go_to_slice(self._viewer, self.image.value, index)
         self._show_slice()

@@ -8,23 +8,19 @@ from napari.utils.colormaps import Colormap
 from scipy import ndimage
 
 from napari_ohx.explanation.lesion import Explanation, resized
-from napari_ohx.scans.scan import grey_shape
 from napari_ohx.scans.tissue import BACKGROUND, CHOROID
-from napari_ohx.widgets.derived_layers import DERIVED, full_resolution, move_onto, on_layer_axes, placement
+from napari_ohx.widgets.derived_layers import move_onto
+from napari_ohx.widgets.overlays import heat_layer, on_every_slice
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel
 
-_HEAT = Colormap(
-    [[0.5, 0, 0.5, 0], [0.75, 0.1, 0.5, 0.55], [1, 0.45, 0.1, 0.9], [1, 1, 0.75, 1]],
-    controls=[0, 0.15, 0.5, 1],
-    name="ohx heat",
-)
+_COLD, _NEVER = np.zeros((1, 1), np.float32), np.ones((1, 1), np.float32)
 _TOP = Colormap([[0.45, 0.85, 1, 1], [0.45, 0.85, 1, 0]], name="ohx top")
 
 
 class ExplanationLayers:
-    """Both layers repeat one picture on every slice, which takes no memory, and change as the slice does."""
+    """One pair of layers, whose pictures change as the slice in view does."""
 
     def __init__(self, viewer: "ViewerModel") -> None:
         self._viewer, self._tau = viewer, 0.2
@@ -41,17 +37,12 @@ class ExplanationLayers:
         self.remove()
         selected = self._viewer.layers.selection.active
         self._source, self._shown = source, None
-        self.top = self._layer(source, "Top τ", 1, _TOP, 0.25)
-        self.heatmap = self._layer(source, "Heatmap", 0, _HEAT, 1)
+        self.top = heat_layer(source, "Top τ", _NEVER, opacity=0.25, colours=_TOP)
+        self.heatmap = heat_layer(source, "Heatmap", _COLD)
         self._viewer.layers.extend([self.top, self.heatmap])
         self.set_tau(self._tau)
         if selected in self._viewer.layers:
             self._viewer.layers.selection.active = selected
-
-    def _layer(self, source: Image, name: str, blank: float, colours: Colormap, opacity: float) -> Image:
-        settings = {"rgb": False, "multiscale": False, "contrast_limits": (0, 1), "metadata": {DERIVED: True}}
-        data = _on_every_slice(source, np.float32(blank))
-        return Image(data, name=name, colormap=colours, opacity=opacity, **settings, **placement(source))
 
     def display(self, explanation: Explanation | None, retina_only: bool, caption: str) -> None:
         overlay = self._viewer.canvas.overlays.text
@@ -63,7 +54,7 @@ class ExplanationLayers:
         if self._shown == (explanation, retina_only):
             return
         self._shown = explanation, retina_only
-        heat, entry = np.zeros((1, 1), np.float32), np.ones((1, 1), np.float32)
+        heat, entry = _COLD, _NEVER
         if explanation:
             labels = explanation.lesion.labels
             heat = resized(explanation.ranking.heat, labels.shape)
@@ -72,7 +63,7 @@ class ExplanationLayers:
                 inside = ndimage.maximum_filter((labels != BACKGROUND) & (labels != CHOROID), 3)
                 heat, entry = heat * inside, np.where(inside, entry, np.float32(1))
         for layer, picture in ((self.heatmap, heat), (self.top, entry)):
-            layer.data = _on_every_slice(self._source, picture)
+            layer.data = on_every_slice(self._source, picture)
         self.set_tau(self._tau)
 
     def set_tau(self, tau: float) -> None:
@@ -91,7 +82,3 @@ class ExplanationLayers:
         for layer in old:
             if layer in self._viewer.layers:
                 self._viewer.layers.remove(layer)
-
-
-def _on_every_slice(source: Image, picture: np.ndarray | np.float32) -> np.ndarray:
-    return on_layer_axes(source, np.broadcast_to(picture, grey_shape(full_resolution(source).shape)))

@@ -4,12 +4,11 @@ from magicgui.widgets import CheckBox, Label
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QPainter
 from qtpy.QtWidgets import QSlider, QStyle, QWidget
-from superqt import QCollapsible
 
 from napari_ohx.explanation.lesion import Explanation
 from napari_ohx.explanation.metrics import PAPER_TAUS
 from napari_ohx.explanation.regimes import RANGE_TAUS, WHAT_TO_CHECK
-from napari_ohx.widgets.controls import Message, column, compact_table, fill_table, row
+from napari_ohx.widgets.controls import Message, column, compact_table, fill_table, folded, row
 from napari_ohx.widgets.regime_plot import RegimePlot
 
 _STEPS_PER_UNIT = 200
@@ -60,10 +59,8 @@ class ExplanationPanel:
         fill_table(self.table, _HEADINGS, [[title, "", ""] for title, _, _ in _METRICS.values()])
         for index, (_, _, meaning) in enumerate(_METRICS.values()):
             self.table.native.item(index, 0).setToolTip(meaning)
-        self.plot, self.fold = RegimePlot(), QCollapsible("Among the reference lesions")
-        self.fold.addWidget(self.plot)
-        for layout in (self.fold.layout(), self.fold.content().layout()):
-            layout.setContentsMargins(0, 0, 0, 0)
+        self.plot = RegimePlot()
+        self.fold = folded("Among the reference lesions", self.plot)
 
         heading = row(self._tau_label, self.retina_only)
         self.widget = column(self.regime, self.advice, heading, self.table)

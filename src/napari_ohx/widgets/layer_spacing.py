@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from napari.layers import Image
 
 _KEY = "ohx_spacing"
+_COARSEST_AXIAL_UM = 20  # a coarser scale was made from a picture's dots per inch
 
 
 def spacing_metadata(scan: Scan) -> dict[str, Any]:
@@ -28,8 +29,8 @@ def spacing_of(layer: "Image") -> Spacing | None:
     ]
     slice_um, axial_um, lateral_um = (None, *lengths)[-3:]
     try:
-        if axial_um and lateral_um:
+        if axial_um and lateral_um and axial_um < _COARSEST_AXIAL_UM:
             return Spacing(axial_um=axial_um, lateral_um=lateral_um, slice_um=slice_um)
         return Spacing(**layer.metadata[_KEY]) if _KEY in layer.metadata else None
-    except OhxError:  # such as a scale made from a picture's dots per inch
+    except OhxError:
         return None

@@ -1,8 +1,8 @@
-"""Which slices of a labels layer are as a model wrote them. The record lives on the layer, for any dock."""
+"""What the docks tell each other, kept on the layers: who labelled each slice, and what a scan measured."""
 
 import zlib
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,12 @@ if TYPE_CHECKING:
     from napari.layers import Image, Labels
 
 _KEY, _LATEST, _SCAN = "ohx_written", "ohx_latest_model", "ohx_scan"
+_MLD = "ohx_mld"
+
+
+class MeasuredMld(NamedTuple):
+    um: float
+    source: str
 
 
 def checksum(labels: np.ndarray) -> int:
@@ -42,3 +48,14 @@ def written_by(layer: "Labels", index: int) -> str | None:
 def is_edited(layer: "Labels", index: int, labels: np.ndarray) -> bool:
     written = layer.metadata.get(_KEY, {})
     return checksum(labels) != written[index][0] if index in written else bool(labels.any())
+
+
+def measured_mld(image: "Image") -> MeasuredMld | None:
+    """A duplicated layer copies its metadata, so the record says which layer it is for."""
+    owner, mld = image.metadata.get(_MLD, (None, None))
+    return mld if owner == image.unique_id else None
+
+
+def publish_mld(image: "Image", mld: MeasuredMld | None) -> None:
+    if mld != measured_mld(image):
+        image.metadata = image.metadata | {_MLD: (image.unique_id, mld)}  # assigning tells the listeners

@@ -1,17 +1,13 @@
 """The Segment dock."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from magicgui.widgets import CheckBox, PushButton, RadioButtons
 from napari.layers import Image
 
 from napari_ohx.cases.segmenting import Segmentation, segment
-from napari_ohx.errors import OhxError
-from napari_ohx.measurement.measurements import Measurements, measure
-from napari_ohx.review.verdict import review_eye
-from napari_ohx.scans.spacing import Spacing
-from napari_ohx.widgets.controls import Dock, labelled, layer_combo, row
+from napari_ohx.measurement.measurements import Measurements
+from napari_ohx.widgets.controls import Dock, ModelChooser, labelled, layer_combo, row
 from napari_ohx.widgets.derived_layers import (
     current_slice,
     full_resolution,
@@ -21,34 +17,28 @@ from napari_ohx.widgets.derived_layers import (
     scan_axes,
 )
 from napari_ohx.widgets.eye_layers import EyeLayers
-from napari_ohx.widgets.results_panel import ResultsPanel, table_rows
+from napari_ohx.widgets.eye_state import EyeState, EyeView
+from napari_ohx.widgets.provenance import publish_mld
+from napari_ohx.widgets.results_panel import ResultsPanel
 from napari_ohx.widgets.spacing_form import SpacingChoice, SpacingForm
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel
 
+_NO_SCAN = "Open an OCT scan, or File > Open Sample > Synthetic macular hole."
 _ALL, _THIS = "All slices", "This slice"
-
-
-@dataclass
-class _Eye:
-    """What the dock knows of one image layer. Nothing here passes to another."""
-
-    layers: EyeLayers
-    spacing: SpacingChoice | None = None
-    """None until a person chooses."""
-    key_slice: int | None = None
 
 
 class SegmentDock(Dock):
     def __init__(self, napari_viewer: "ViewerModel") -> None:
         super().__init__(napari_viewer)
-        self._eyes: dict[Image, _Eye] = {}
-        self._running: _Eye | None = None
+        self._eyes: dict[Image, EyeState] = {}
+        self._changed: set[EyeState] = set()
+        self._running: EyeState | None = None
         self.measurements: Measurements | None = None
 
         self.image = layer_combo(napari_viewer, is_scan, "The image layer to segment")
-        self.spacing, self.results = SpacingForm(), ResultsPanel()
+        self.spacing, self.model, self.results = SpacingForm(), ModelChooser(), ResultsPanel()
         self.scope = RadioButtons(choices=[_ALL, _THIS], orientation="horizontal")
         self.scope.value = _ALL
         self.replace_edits = CheckBox(text="Replace my edits", tooltip="Otherwise, slices that you painted on are kept")
@@ -73,7 +63,7 @@ class SegmentDock(Dock):
         self._refresh()
 
     @property
-    def _eye(self) -> _Eye | None:
+    def _eye(self) -> EyeState | None:
         return self._eyes.get(self.image.value)
 
     def _on_layers(self) -> None:
@@ -85,25 +75,36 @@ class SegmentDock(Dock):
         self.image.reset_choices()
         if added and not self.worker.busy:
             self.image.value = added[-1]
+        self._changed |= {
+            eye
+            for eye in self._eyes.values()
+            if eye.layers.labels is not None and eye.layers.labels not in self._viewer.layers
+        }
         self._show_controls()
         self._refresh_soon()
 
-    def _adopt(self, layer: Image) -> _Eye:
+    def _adopt(self, layer: Image) -> EyeState:
         layer.events.name.connect(self._on_layers)
         layer.events.data.connect(self._on_new_pixels)
         for event in placement_events(layer):
             event.connect(self._on_moved)
-        return _Eye(EyeLayers(self._viewer, layer, self._refresh_soon))
+        return EyeState(EyeLayers(self._viewer, layer, lambda: self._on_edit(layer)))
+
+    def _on_edit(self, layer: Image) -> None:
+        if layer in self._eyes:
+            self._changed.add(self._eyes[layer])
+            self._refresh_soon()
 
     def _on_new_pixels(self, event: Any) -> None:
         """A layer with new data is another scan: the old labels stay, but are no longer its own."""
         self._eyes.pop(event.source, None)
+        publish_mld(event.source, None)
         self._on_layers()
 
     def _on_moved(self, event: Any) -> None:
         if eye := self._eyes.get(event.source):
             eye.layers.follow_image()
-            self._refresh_soon()
+            self._on_edit(event.source)
 
     def _on_other_scan(self) -> None:
         self.replace_edits.value = False
@@ -137,13 +138,14 @@ class SegmentDock(Dock):
             lambda result: self._accept(eye, result, replace_edits, jump=slices is None),
         )
 
-    def _accept(self, eye: _Eye, result: Segmentation, replace_edits: bool, jump: bool) -> None:
+    def _accept(self, eye: EyeState, result: Segmentation, replace_edits: bool, jump: bool) -> None:
         if result.refusal:
             self.status.say(result.refusal)
             return
         kept = eye.layers.write(result, replace_edits)
         eye.layers.forget_calipers()
         eye.key_slice = None
+        self._changed.add(eye)
         self.status.say(f"Your edits were kept: {len(kept)} slice(s) were left as they are." if kept else "")
         self._refresh()
         if jump and eye is self._eye:
@@ -152,43 +154,15 @@ class SegmentDock(Dock):
     def _refresh(self) -> None:
         """Measure the labels as they are now, so that the table follows edits, undo and the spacing."""
         self._settle.stop()
-        eye, self.measurements = self._eye, None
-        if eye is None:
-            self.spacing.display(SpacingChoice(), None)
-            self.results.display("Open an OCT scan, or File > Open Sample > Synthetic macular hole.", [], {})
-        else:
-            choice, spacing, problems = eye.spacing or SpacingChoice.initial(eye.layers.image), None, []
-            try:
-                spacing = choice.resolve(eye.layers.image)
-            except OhxError as error:
-                problems.append(str(error))
-            self.spacing.display(choice, spacing)
-            try:
-                self._show_results(eye, spacing, problems)
-            except OhxError as error:
-                eye.layers.draw_calipers({}, None)
-                self.results.display(str(error), problems, {})
+        for eye in self._changed & set(self._eyes.values()) - {self._eye}:  # other docks follow these too
+            eye.measure()
+        self._changed.clear()
+        view = self._eye.measure() if self._eye else EyeView(SpacingChoice(), None, _NO_SCAN)
+        self.measurements = view.measurements
+        self.spacing.display(view.choice, view.spacing)
+        self.results.display(view.headline, view.remarks, view.rows)
+        self.jump_button.enabled = view.measurements is not None and view.measurements.key_slice is not None
         self._show_controls()
-
-    def _show_results(self, eye: _Eye, spacing: Spacing | None, problems: list[str]) -> None:
-        stack = eye.layers.stack()
-        if stack is None:
-            eye.layers.draw_calipers({}, None)
-            self.results.display("Press Segment to outline and measure this scan.", problems, {})
-            return
-        size = self.measurements = measure(stack, spacing=spacing, key_slice=eye.key_slice)
-        review = review_eye(stack, size, eye.layers.evidence, eye.layers.refused)
-        rows, remarks = table_rows(size, len(stack) > 1), [*problems, *size.notes]
-        if len(review.slices) < len(stack):
-            remarks.insert(0, f"Only {len(review.slices)} of {len(stack)} slices are segmented.")
-            rows = {name: text for name, text in rows.items() if "volume" not in name}
-        if spacing is None and not problems:
-            remarks.append("Set the spacing above to get micrometres.")
-        where = f" on slice {size.key_slice}" if len(stack) > 1 and size.key_slice is not None else ""
-        headline = f"Hole{where}: MLD {rows['Minimum diameter (MLD)']}" if size.mld_px else f"No hole found{where}"
-        self.results.display(headline, [*(f"⚠ Needs review: {why}" for why in review.reasons), *remarks], rows)
-        self.jump_button.enabled = size.key_slice is not None
-        eye.layers.draw_calipers(size.calipers, spacing)
 
     def _jump(self) -> None:
         if self._eye and self.measurements and self.measurements.key_slice is not None:

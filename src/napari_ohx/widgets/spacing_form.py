@@ -9,7 +9,7 @@ from psygnal import Signal
 from napari_ohx.errors import OhxError
 from napari_ohx.scans.scan import grey_shape
 from napari_ohx.scans.spacing import PRESETS, Spacing
-from napari_ohx.widgets.controls import column, combo, labelled, row
+from napari_ohx.widgets.controls import column, combo, labelled, row, set_quietly
 from napari_ohx.widgets.derived_layers import full_resolution
 from napari_ohx.widgets.layer_spacing import spacing_of
 
@@ -36,6 +36,10 @@ class SpacingChoice:
     @classmethod
     def initial(cls, layer: "Image") -> "SpacingChoice":
         return cls("layer" if spacing_of(layer) else "none")
+
+    @property
+    def title(self) -> str:
+        return {"layer": "the layer's spacing", "entered": "a typed spacing"}.get(self.source, "a preset's spacing")
 
     def in_plane(self, layer: "Image") -> Spacing | None:
         if self.source == "entered":
@@ -81,15 +85,12 @@ class SpacingForm:
 
     def display(self, choice: SpacingChoice, spacing: Spacing | None) -> None:
         """Show a scan's choice. Values that were not typed show as grey hints."""
-        with self.source.changed.blocked():
-            self.source.value = choice.source
+        set_quietly(self.source, choice.source)
         known = (spacing.axial_um, spacing.lateral_um, spacing.slice_um) if spacing else (None,) * 3
         texts = choice.axial, choice.lateral, choice.between
         for field, text, value in zip(self._fields.values(), texts, known, strict=True):
             field.native.setPlaceholderText(f"{value:.4g}" if value else "")
-            if field.value != text:
-                with field.changed.blocked():
-                    field.value = text
+            set_quietly(field, text)
 
     def _on_source(self) -> None:
         typed = (self.axial.value, self.lateral.value) if self.source.value == "entered" else ("", "")

@@ -1,0 +1,1 @@
+"""Acuity scales, and models of vision after surgery."""

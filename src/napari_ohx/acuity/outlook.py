@@ -1,0 +1,107 @@
+"""The vision to expect six months after surgery."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from napari_ohx.acuity.distribution import TOP_OF_CHART, Columns, LettersModel
+from napari_ohx.acuity.inputs import INPUTS, check_input
+from napari_ohx.acuity.logistic import MODELS, load_logistic
+
+GAIN, GOOD_VISION = 15, 70
+CONDITION = "if the hole closes after one operation"
+APPLIES_TO = (
+    "For idiopathic full-thickness holes, from one hospital's patients. Not for high myopia, trauma, "
+    "other eye disease, marked cataract, an earlier vitrectomy, silicone oil or flap techniques."
+)
+RESULTS = ("expected_letters", "letters_low_80", "letters_high_80", "p_gain_15", "p_reach_70", "p_gain_15_clinical")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outlook:
+    """Every figure assumes that the hole closes after one operation."""
+
+    baseline_letters: float
+    letters: float
+    interval_80: tuple[float, float]
+    p_gain_15: float
+    p_reach_70: float
+    p_gain_15_clinical: float
+    """From the paper's clinical regression."""
+    contributions: dict[str, float]
+    """The letters that each known input adds to, or takes from, a typical patient's forecast."""
+    cautions: tuple[str, ...]
+
+
+@cache
+def _models() -> dict[tuple[str, ...], LettersModel]:
+    """One model for each set of known inputs, so that an unknown input widens the interval as it should."""
+    saved = json.loads((MODELS / "default.json").read_text())
+    return {tuple(model["inputs"]): LettersModel(**model) for model in saved}
+
+
+def can_gain(baseline_letters: np.ndarray | float) -> np.ndarray:
+    return np.less_equal(np.add(baseline_letters, GAIN), TOP_OF_CHART)
+
+
+def predict_columns(patients: Columns) -> dict[str, np.ndarray]:
+    """Return `RESULTS` for checked inputs, with NaN for unknown. A patient without an acuity gets NaN."""
+    known = {name: ~np.isnan(patients[name]) for name in INPUTS}
+    results = np.full((len(RESULTS), len(patients["baseline_letters"])), np.nan)
+    for inputs, model in _models().items():
+        rows = np.all([known[name] == (name in inputs) for name in INPUTS], axis=0)
+        if rows.any():
+            chosen = {name: patients[name][rows] for name in INPUTS}
+            today, forecast = chosen["baseline_letters"], model.forecast(chosen)
+            results[:, rows] = (
+                *(forecast.mean(), forecast.quantile(0.1), forecast.quantile(0.9)),
+                *(forecast.chance_of(today + GAIN), forecast.chance_of(GOOD_VISION)),
+                load_logistic("clinical").probability(chosen) * can_gain(today),
+            )
+    return dict(zip(RESULTS, results, strict=True))
+
+
+def thin_data(patients: Columns) -> dict[str, np.ndarray]:
+    """Return each caution, and whom it concerns."""
+    cautions = {}
+    for name, about in INPUTS.items():
+        low, high = about.well_covered
+        cautions |= dict(zip(about.thin_notes, (patients[name] < low, patients[name] > high), strict=True))
+    return cautions
+
+
+def predict_acuity(
+    baseline_letters: float,
+    mld_um: float | None = None,
+    duration_weeks: float | None = None,
+    pseudophakic: bool | float | None = None,
+) -> Outlook:
+    """Predict acuity six months after surgery, if the hole closes after one operation.
+
+    Parameters
+    ----------
+    baseline_letters : float
+        ETDRS letters before surgery, from 0 to 100.
+    mld_um : float, optional
+        The hole's minimum linear diameter.
+    duration_weeks : float, optional
+        From referral to surgery, not from the first symptoms.
+    pseudophakic : bool, optional
+        Whether the eye has an artificial lens.
+    """
+    given = zip(INPUTS, (baseline_letters, mld_um, duration_weeks, pseudophakic), strict=True)
+    patient = {name: np.array([check_input(name, value)]) for name, value in given}
+    letters, low, high, gain, reach, clinical = (values.item() for values in predict_columns(patient).values())
+    model = _models()[tuple(name for name, value in patient.items() if not np.isnan(value[0]))]
+    return Outlook(
+        baseline_letters=patient["baseline_letters"].item(),
+        letters=letters,
+        interval_80=(low, high),
+        p_gain_15=gain,
+        p_reach_70=reach,
+        p_gain_15_clinical=clinical,
+        contributions={name: value.item() for name, value in model.contributions(patient).items()},
+        cautions=tuple(note for note, applies in thin_data(patient).items() if applies[0]),
+    )

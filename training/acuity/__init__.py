@@ -1,0 +1,1 @@
+"""Fitting and checking the models of vision after surgery."""
