@@ -104,7 +104,7 @@ class Explanation:
     @cached_property
     def flags(self) -> tuple[str, ...]:
         """Reasons to look at this lesion."""
-        found = {"covers little of it": self.regime == NARROW}
+        found = {"lies mostly outside it (narrow coverage)": self.regime == NARROW}
         found["is centred far from it"] = self.metrics().ncom > self.reference.far_ncom
         return tuple(f"The evidence for the {self.lesion.target} {what}." for what, holds in found.items() if holds)
 

@@ -15,7 +15,7 @@ from napari_ohx.segmentation.model_file import ModelFile, find_model
 
 NARROW, RETINA_DOMINANT, PERI_LESIONAL = REGIMES = ("narrow-coverage", "retina-dominant", "peri-lesional")
 WHAT_TO_CHECK = {
-    NARROW: "The evidence covers little of the lesion, as with small ones: check that it is real and whole.",
+    NARROW: "Little of the evidence is in the lesion, as with most small ones: check that it is real and whole.",
     RETINA_DOMINANT: "The model drew on nearby retina: check that the outline follows the lesion and not a layer.",
     PERI_LESIONAL: "The model drew on the lesion and its rim: check the border where bright bands touch it.",
 }

@@ -21,6 +21,8 @@ from napari_ohx.widgets.provenance import measured_mld
 if TYPE_CHECKING:
     from napari.components import ViewerModel
 
+_ABOUT_THE_CNN = "The CNN and the hybrid are for Cirrus line scans only. In testing, the CNN did no better than chance."
+
 
 @dataclass
 class _Patient:
@@ -163,5 +165,4 @@ def _paper_models(outlook: Outlook | None, from_scan: ScanOutlook | None, inputs
     found |= {"CNN": from_scan.p_gain_15, "Hybrid": from_scan.hybrid(**inputs)} if from_scan else {}
     lines = [f"{name}: {wording.chance_of_gain(value, outlook.baseline_letters)}" for name, value in found.items()]
     weights = wording.importance(load_logistic("hybrid" if from_scan else "clinical").importance)
-    waiting = [] if from_scan else ["The CNN and the hybrid are for Cirrus line scans only."]
-    return ["Chance of gaining 15 letters", *lines, weights, *waiting]
+    return ["Chance of gaining 15 letters", *lines, weights, _ABOUT_THE_CNN]
