@@ -64,3 +64,9 @@ def test_a_bridged_gap_among_large_cysts_stays_only_if_the_network_is_sure(suren
     labels[155:180, 130:170], labels[115:150, 60:120] = 2, 3
     clean_slice(labels, sureness)
     assert (labels == 2).any() == kept
+
+
+def test_a_wide_hole_marked_only_along_its_walls_is_filled():
+    labels = retina(100)
+    labels[100:180, 170:230] = 0
+    np.testing.assert_array_equal(cleaned(labels), retina(100))

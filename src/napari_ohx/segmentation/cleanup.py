@@ -12,6 +12,7 @@ _SMALLEST_HOLE = 1.5e-4
 _SMALLEST_CYST = 2e-5
 _SMALLEST_ISLAND = 0.05  # of the largest piece of tissue
 _WIDEST_BREAK = 0.04  # of the slice's depth
+_NOTCH = 0.1  # of the hole's area; a smaller dent in its top is left
 _BORDER = 0.025  # of the slice's width
 _THICKEST_ROOF = 0.6  # of the hole's height
 _SURE_PROBABILITY, _SURE_OF_A_GAP = 0.8, 0.85
@@ -65,6 +66,23 @@ def _clean_holes(labels: np.ndarray, sureness: float) -> None:
     pieces, _ = ndimage.label(near == HOLE)  # by their sides, so that a pixel hanging on by a corner stands alone
     crumbs = (np.bincount(pieces.ravel()) < 3)[pieces] & (pieces > 0)
     fill_from_surroundings(near, crumbs | false[numbers] | ~np.isin(pockets, open_to_outside))
+    _span_wide_hole(near)  # last, so that false pieces cannot be joined into a hole
+
+
+def _span_wide_hole(labels: np.ndarray) -> None:
+    """Fill in a hole so wide that the network marked only a strip along each wall."""
+    columns = np.arange(labels.shape[1])
+
+    def follows_hole(view: np.ndarray) -> np.ndarray:
+        last_labelled = np.maximum.accumulate(np.where(view != BACKGROUND, columns, 0), axis=1)
+        return np.take_along_axis(view, last_labelled, axis=1) == HOLE
+
+    hole, empty = labels == HOLE, labels == BACKGROUND
+    between = empty & follows_hole(labels) & follows_hole(labels[:, ::-1])[:, ::-1]
+    if between.sum() > _NOTCH * hole.sum():
+        from skimage.morphology import convex_hull_image
+
+        labels[empty & convex_hull_image(ndimage.binary_propagation(between, mask=between | hole))] = HOLE
 
 
 def _is_full_thickness(hole: np.ndarray, labels: np.ndarray, sureness: float) -> bool:
