@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.stats import norm
-from sklearn.linear_model import HuberRegressor, Ridge
+from sklearn.linear_model import HuberRegressor
 
 from napari_ohx.acuity.distribution import LEVELS, TOP_OF_CHART, Forecast, LettersModel
 from napari_ohx.acuity.inputs import INPUTS
@@ -20,7 +20,6 @@ _SCORED_LEVELS = np.linspace(0.05, 0.95, 19)
 @dataclass(frozen=True)
 class Design:
     inputs: tuple[str, ...] = FOUR_INPUTS
-    robust: bool = True
     skewed: bool = True
     widening: bool = False
     other_visits: bool = False
@@ -29,7 +28,6 @@ class Design:
 CHANGES: dict[str, dict[str, Any]] = {
     "3- and 12-month visits, with the extra patients": {"other_visits": True},
     "Wider errors for poorer forecasts": {"widening": True},
-    "Least squares in place of Huber's loss": {"robust": False},
     "Normal errors": {"skewed": False},
     "Base diameter": {"inputs": ("base_diameter_um",)},
     "Height": {"inputs": ("height_um",)},
@@ -54,7 +52,7 @@ def fit(design: Design, cohort: pd.DataFrame, extra: pd.DataFrame) -> LettersMod
     levels = np.column_stack([visit == 1, visit == 2, patient >= len(cohort)])
     rows = np.hstack([np.nan_to_num((inputs - typical) / scale)[patient], levels])
     weights = 1 / np.bincount(patient)[patient]  # each patient counts once
-    regression = HuberRegressor(alpha=0.1, max_iter=500) if design.robust else Ridge(alpha=1)
+    regression = HuberRegressor(alpha=0.1, max_iter=500)  # robust, because one recorded outcome looks mistyped
     regression.fit(rows, letters[patient, visit], sample_weight=weights)
 
     at_six = visit == 0

@@ -64,7 +64,7 @@ def fidelity(model: str, split: Split) -> Iterator[Figure]:
         rows.append((_correlation(ours.on_grid, oracle.on_grid), *gaps, samples))
     correlations, apil, aril, samples = np.transpose(rows)
     yield estimate("Correlation with converged captum, median", np.median, correlations)
-    yield single("The lowest of those", correlations.min())
+    yield single("The lowest of those", correlations.min(), count=len(rows))
     yield estimate("APIL20, median difference from it", np.median, apil, digits=4)
     yield estimate("ARIL20, median difference from it", np.median, aril)
     yield estimate("Samples that captum needed, median", np.median, samples, digits=0)
@@ -117,8 +117,8 @@ def regimes_and_errors(model: str, split: Split) -> Iterator[Figure]:
     holes, cysts = [], []
     for scan, lesion in _real_lesions(model, split):
         if lesion.target == "hole" and scan.clinician_mld_um:
-            wrong = Trial(scan, None, segment(Scan(scan.image(), CHUQ_SPACING), model)).is_wrong
-            holes.append((wrong, _explained(lesion).regime))
+            trial = Trial(scan, None, segment(Scan(scan.image(), CHUQ_SPACING), model))
+            holes.append((trial.is_wrong, _explained(lesion).regime))
         elif lesion.target == "cyst" and scan.source == "kermany" and scan.others_mask:
             cysts.append(
                 (dice(lesion.labels == CYST, read_grey(scan.others_mask) > 127) < 0.7, _explained(lesion).regime)
@@ -127,4 +127,4 @@ def regimes_and_errors(model: str, split: Split) -> Iterator[Figure]:
         wrong, regimes = (np.array(column) for column in zip(*rows, strict=True))
         for regime in (regime for regime in REGIMES if regime in regimes):
             yield proportion(f"{name}, if {regime}", wrong[regimes == regime])
-        yield single(f"{name}, AUROC of being {NARROW}", auroc(wrong, regimes == NARROW), 2)
+        yield single(f"{name}, AUROC of being {NARROW}", auroc(wrong, regimes == NARROW), 2, len(rows))

@@ -36,8 +36,8 @@ def estimate(
     picks = (np.concatenate([rows[eye] for eye in draw]) for draw in draws)
     low, high = np.percentile([statistic(*(a[pick] for a in arrays)) for pick in picks], (2.5, 97.5), method="nearest")
     value = float(statistic(*arrays))
-    return Figure(name, value, f"{value:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})", len(eye_of))
+    return Figure(name, value, f"{value:z.{digits}f} ({low:.{digits}f} to {high:.{digits}f})", len(eye_of))
 
 
-def single(name: str, value: float, digits: int = 3) -> Figure:
-    return Figure(name, value, f"{value:.{digits}f}", 1)
+def single(name: str, value: float, digits: int = 3, count: int = 1) -> Figure:
+    return Figure(name, value, f"{value:.{digits}f}", count)

@@ -65,7 +65,7 @@ def predict_columns(patients: Columns) -> dict[str, np.ndarray]:
 
 def thin_data(patients: Columns) -> dict[str, np.ndarray]:
     """Return each caution, and whom it concerns."""
-    cautions = {}
+    cautions: dict[str, np.ndarray] = {}
     for name, about in INPUTS.items():
         low, high = about.well_covered
         cautions |= dict(zip(about.thin_notes, (patients[name] < low, patients[name] > high), strict=True))

@@ -50,7 +50,9 @@ def predict_table(path: Path, scale: Scale = "letters", observed: str | None = N
     for note, applies in thin_data(values).items():
         cautions[applies & (problems == "")] += f"{note} "
 
-    added = {name: column.round(4 if name.startswith("p_") else 1) for name, column in results.items()}
+    added: dict[str, object] = {
+        name: column.round(4 if name.startswith("p_") else 1) for name, column in results.items()
+    }
     added |= {"cautions": [text.strip() for text in cautions], STATUS: [text.strip() or "ok" for text in problems]}
     scored = pd.DataFrame({"baseline_letters": values["baseline_letters"], "observed": outcomes, **results}).dropna()
     return PredictedTable(table.assign(**added), [name for name in INPUTS if cells[name] is None], scored)

@@ -36,7 +36,7 @@ def chances(outlook: Outlook) -> list[str]:
 
 
 def contributions(outlook: Outlook) -> str:
-    terms = (f"{INPUTS[name].title} {letters:+.1f}" for name, letters in outlook.contributions.items())
+    terms = (f"{INPUTS[name].title} {letters:+z.1f}" for name, letters in outlook.contributions.items())
     return f"Letters against a typical patient: {', '.join(terms)}."
 
 

@@ -121,7 +121,7 @@ def load_reference(model: ModelFile, target: str, mode: str) -> Reference:
     """Return the model's own fit, or else that of `fast`. A fit for other weights is not its own."""
     path = reference_path(model)
     try:
-        saved = json.loads(path.read_bytes()) if path.exists() else {"model_sha256": None}
+        saved: dict = json.loads(path.read_bytes()) if path.exists() else {"model_sha256": None}
         borrowed = saved["model_sha256"] != model.sha256
         fit = (json.loads(reference_path(find_model("fast")).read_bytes()) if borrowed else saved)["fits"]
         fit = fit[f"{target} {mode}"]

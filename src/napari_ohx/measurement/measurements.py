@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_ohx.errors import OhxError
-from napari_ohx.measurement.calipers import Caliper, HoleCalipers, place_calipers
+from napari_ohx.measurement.caliper_cache import CaliperCache
+from napari_ohx.measurement.calipers import Caliper, HoleCalipers
 from napari_ohx.scans.regions import count_regions
 from napari_ohx.scans.scan import as_stack
 from napari_ohx.scans.spacing import Spacing
@@ -57,7 +58,13 @@ class Measurements:
 MEASUREMENT_NAMES = tuple(entry.name for entry in fields(Measurements) if entry.name != "calipers")
 
 
-def measure(labels: ArrayLike, *, spacing: Spacing | None = None, key_slice: int | None = None) -> Measurements:
+def measure(
+    labels: ArrayLike,
+    *,
+    spacing: Spacing | None = None,
+    key_slice: int | None = None,
+    cache: CaliperCache | None = None,
+) -> Measurements:
     """Measure the hole and the cysts, along the local pigment epithelium.
 
     Parameters
@@ -69,12 +76,15 @@ def measure(labels: ArrayLike, *, spacing: Spacing | None = None, key_slice: int
     key_slice : int, optional
         The slice to report, counted from 0. By default it is the one with the largest minimum linear
         diameter (MLD). Without a hole there is none, and cysts are reported where they are largest.
+    cache : CaliperCache, optional
+        Pass the same one each time, to measure changing labels quickly.
     """
     stack = as_stack(check_labels(labels))
     if key_slice is not None and not 0 <= key_slice < len(stack):
         raise OhxError(f"There is no slice {key_slice}: the slices run from 0 to {len(stack) - 1}.")
     hole_px, cyst_px = (np.array([np.count_nonzero(one == tissue) for one in stack]) for tissue in (HOLE, CYST))
-    calipers = {int(i): found for i in np.flatnonzero(hole_px) if (found := place_calipers(stack[i], spacing))}
+    cache = cache or CaliperCache()
+    calipers = {i: found for i in np.flatnonzero(hole_px).tolist() if (found := cache.place(i, stack[i], spacing))}
 
     def length(caliper: Caliper) -> float:
         return caliper.length_um(spacing) if spacing else caliper.length_px

@@ -65,7 +65,7 @@ def set_quietly(control: Any, value: object) -> None:
 def folded(title: str, content: QWidget) -> QCollapsible:
     fold = QCollapsible(title)
     fold.addWidget(content)
-    for layout in (fold.layout(), fold.content().layout()):
+    for layout in filter(None, (fold.layout(), fold.content().layout())):
         layout.setContentsMargins(0, 0, 0, 0)
     return fold
 

@@ -122,7 +122,7 @@ class ExplainDock(Dock):
 
     def _choose(self, layer: Image | Labels) -> None:
         if isinstance(layer, Labels):
-            own = [image for image in self.image.choices if image.unique_id == scan_of(layer)]
+            own = [image for image in self.image.choices if image and image.unique_id == scan_of(layer)]
             self.image.value = own[0] if own else self.image.value
         (self.labels if isinstance(layer, Labels) else self.image).value = layer
 

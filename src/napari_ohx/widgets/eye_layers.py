@@ -46,32 +46,36 @@ class EyeLayers:
 
     def write(self, result: Segmentation, replace_edits: bool) -> list[int]:
         """Put a result in the labels layer, and return the edited slices that were left alone."""
-        if self.stack() is None:
-            self._add_labels(np.zeros_like(result.labels))
         stack, new = self.stack(), as_stack(result.labels)
-        assert stack is not None and self.labels is not None
         done = sorted(result.evidence.keys() | result.refused_slices.keys())
-        kept = [index for index in done if not replace_edits and is_edited(self.labels, index, stack[index])]
-        written, undoable = [index for index in done if index not in kept], []
-        for index in written:
-            if written_by(self.labels, index) or stack[index].any():
-                changed = stack[index] != new[index]
-                undoable.append((layer_points(self.image, index, np.argwhere(changed)), new[index][changed]))
-            else:
-                stack[index] = new[index]
+        if stack is None or self.labels is None:
+            layer, kept = self._add_labels(result.labels), []
+        else:
+            layer = self.labels
+            kept = [index for index in done if not replace_edits and is_edited(layer, index, stack[index])]
+            self._overwrite(layer, stack, new, [index for index in done if index not in kept])
+        for index in set(done) - set(kept):
+            record_slice(layer, index, new[index], result.model.reference)
             self.evidence.pop(index, None)
             self.refused.pop(index, None)
-            record_slice(self.labels, index, new[index], result.model.reference)
-        if any(len(values) for _, values in undoable):
-            # As one step in the undo history, so that undo cannot mix old pixels into the new result.
-            where, values = (np.concatenate(parts) for parts in zip(*undoable, strict=True))
-            self.labels.data_setitem(tuple(where.T), values)
         self.evidence |= {index: one for index, one in result.evidence.items() if index not in kept}
         self.refused |= {index: one for index, one in result.refused_slices.items() if index not in kept}
-        self.labels.refresh()
         return kept
 
-    def _add_labels(self, labels: np.ndarray) -> None:
+    def _overwrite(self, layer: Labels, stack: np.ndarray, new: np.ndarray, indices: list[int]) -> None:
+        undoable = []
+        for index in indices:
+            if written_by(layer, index) or stack[index].any():
+                if (changed := stack[index] != new[index]).any():
+                    undoable.append((layer_points(self.image, index, np.argwhere(changed)), new[index][changed]))
+            else:
+                stack[index] = new[index]
+        if undoable:  # as one step in the undo history, so that undo cannot mix old pixels into the new result
+            where, values = (np.concatenate(parts) for parts in zip(*undoable, strict=True))
+            layer.data_setitem(tuple(where.T), values)
+        layer.refresh()
+
+    def _add_labels(self, labels: np.ndarray) -> Labels:
         self.evidence, self.refused = {}, {}
         colours = DirectLabelColormap(color_dict={None: "white", 0: "transparent"} | TISSUE_COLOURS)
         data, name = on_layer_axes(self.image, labels), f"{self.image.name} labels"
@@ -81,6 +85,7 @@ class EyeLayers:
         self._viewer.add_layer(self.labels)
         for event in edit_events(self.labels):
             event.connect(self._edited)
+        return self.labels
 
     def _edited(self) -> None:
         self._on_edit()

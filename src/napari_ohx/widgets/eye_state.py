@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from napari_ohx.cases.segmenting import Segmentation
 from napari_ohx.errors import OhxError
+from napari_ohx.measurement.caliper_cache import CaliperCache
 from napari_ohx.measurement.measurements import Measurements, measure
 from napari_ohx.review.verdict import review_eye
 from napari_ohx.scans.spacing import Spacing
@@ -29,6 +31,13 @@ class EyeState:
     spacing: SpacingChoice | None = None
     """None until a person chooses."""
     key_slice: int | None = None
+    _cache: CaliperCache = field(default_factory=CaliperCache)
+    _resolved: Spacing | None = None
+
+    def prepare(self, result: Segmentation) -> Segmentation:
+        """Place a new result's calipers ahead of time, off the window's thread."""
+        measure(result.labels, spacing=self._resolved, cache=self._cache)
+        return result
 
     def measure(self) -> EyeView:
         """Measure the labels as they are now, redraw the calipers, and tell the other docks."""
@@ -38,6 +47,7 @@ class EyeState:
             view.spacing = choice.resolve(self.layers.image)
         except OhxError as error:
             view.remarks.append(str(error))
+        self._resolved = view.spacing
         try:
             self._describe(view)
         except OhxError as error:
@@ -50,7 +60,7 @@ class EyeState:
         stack = self.layers.stack()
         if stack is None:
             return
-        size = view.measurements = measure(stack, spacing=view.spacing, key_slice=self.key_slice)
+        size = view.measurements = measure(stack, spacing=view.spacing, key_slice=self.key_slice, cache=self._cache)
         review = review_eye(stack, size, self.layers.evidence, self.layers.refused)
         view.rows = table_rows(size, len(stack) > 1)
         if view.spacing is None and not view.remarks:

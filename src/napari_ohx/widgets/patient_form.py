@@ -45,6 +45,7 @@ class PatientForm:
         self._typed = Typed()
         self.acuity = LineEdit(tooltip="Corrected acuity today: letters, logMAR, decimal, 20/80, 20/40-2 or 6/24")
         self.scale = combo(_SCALES, "What a bare number is")
+        self.scale.min_width = 110
         self.mld = LineEdit(tooltip="The hole's minimum linear diameter, in micrometres")
         self.use_measured = PushButton(text="Use measured", tooltip="Go back to the Segment dock's value")
         self.mld_source = Message()

@@ -134,7 +134,7 @@ class SegmentDock(Dock):
         self._running = eye
         self.status.say("Segmenting…")
         self.worker.start(
-            lambda progress, _: segment(data, model, slices=slices, device=device, progress=progress),
+            lambda progress, _: eye.prepare(segment(data, model, slices=slices, device=device, progress=progress)),
             lambda result: self._accept(eye, result, replace_edits, jump=slices is None),
         )
 
