@@ -37,13 +37,11 @@ def test_one_bad_slice_is_named_and_the_rest_are_measured(hole):
     assert any("blank. (slice 0)" in reason for reason in result.review.reasons)
 
 
-def test_a_spoilt_scan_scores_higher_and_is_flagged(b_scan):
-    spoilt = (ndimage.shift(b_scan, (12, 14), mode="nearest") / 2 + b_scan / 2) + np.random.default_rng(0).normal(
-        0, 45, b_scan.shape
-    )
+@pytest.mark.parametrize(("blur_px", "noise", "cause"), [(6, 40, "unsure"), (9, 3, "blurred")])
+def test_a_spoilt_scan_is_flagged_with_its_cause(b_scan, blur_px, noise, cause):
+    spoilt = ndimage.gaussian_filter(b_scan * 1.0, blur_px) + np.random.default_rng(0).normal(0, noise, b_scan.shape)
     review = ohx.segment(spoilt).review
-    assert review.needs_review
-    assert review.score > ohx.segment(b_scan).review.score
+    assert cause in " ".join(review.reasons)
 
 
 def test_a_hole_at_the_edge_is_flagged(b_scan):

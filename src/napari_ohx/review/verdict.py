@@ -14,6 +14,7 @@ from napari_ohx.scans.tissue import HOLE, RETINA
 from napari_ohx.segmentation.evidence import Evidence
 
 _LEAST_RETINA = 0.4  # of the slice's width
+_MOST_BLUR = 6  # clean validation scans stay under 5
 _LISTED_SLICES = 5
 
 
@@ -66,7 +67,12 @@ def _review_slice(labels: np.ndarray, calipers: HoleCalipers | None, evidence: E
         }
     reasons = [reason for reason, found in faults.items() if found]
     threshold = doubt_threshold()
-    return SliceReview(max(score, threshold) if reasons else score, (*reasons, *[sign] * (score >= threshold)))
+    doubts = {
+        sign: score >= threshold,
+        "The scan is so blurred that a hole could be missed.": evidence.blur > _MOST_BLUR,
+    }
+    score = max(score, threshold) if reasons else score  # anatomy that makes no sense ranks with the flagged
+    return SliceReview(score, (*reasons, *(doubt for doubt, found in doubts.items() if found)))
 
 
 def _retina_share(labels: np.ndarray) -> float:

@@ -23,9 +23,11 @@ class Evidence:
     """How much narrower the hole is at its narrowest than just beside it, as a share of the slice's width."""
     retina_doubt: float
     """The undecided share of the retina."""
+    blur: float
+    """How soft the picture's edges are, for the retina's thickness. Cropping and resizing barely change it."""
 
 
-def weigh_evidence(both_ways: np.ndarray, probabilities: np.ndarray) -> Evidence:
+def weigh_evidence(both_ways: np.ndarray, probabilities: np.ndarray, thumbnail: np.ndarray) -> Evidence:
     hole = probabilities[HOLE]
     found, undecided = hole > 0.5, np.minimum(hole, 1 - hole)
     size = float(hole.sum()) + _SMALL_HOLE * hole.size
@@ -33,6 +35,7 @@ def weigh_evidence(both_ways: np.ndarray, probabilities: np.ndarray) -> Evidence
     middle = rows[len(rows) // 4 : len(rows) * 4 // 5]  # the roof and the floor are no walls
     widths = hole[middle].mean(axis=1)
     retina = 1 - probabilities[BACKGROUND] - probabilities[CHOROID]
+    steepest = np.median(np.abs(np.diff(thumbnail, axis=0)).max(axis=0))
     return Evidence(
         hole_sureness=float(hole[found].mean()) if found.any() else 0,
         hole_doubt=float(undecided.sum()) / size,
@@ -40,4 +43,5 @@ def weigh_evidence(both_ways: np.ndarray, probabilities: np.ndarray) -> Evidence
         width_doubt=float(undecided[middle].mean(axis=1).max()) if len(middle) else 0,
         waist_pinch=float(np.percentile(widths, 30) - widths.min()) if len(middle) else 0,
         retina_doubt=float(np.minimum(retina, 1 - retina).sum() / (retina.sum() + 1)),
+        blur=float(1 / (steepest * retina.mean() + 1e-3)),
     )

@@ -52,5 +52,5 @@ def predict_slices(
         both_ways = predictor.both_ways(inputs.z_scores(sources))
         probabilities = (both_ways[0] + both_ways[1]) / 2
         labels = labels_on_scan(probabilities, stack.shape[1:])
-        evidence = weigh_evidence(both_ways, probabilities)
+        evidence = weigh_evidence(both_ways, probabilities, inputs.gridded(index).thumbnail)
         yield SlicePrediction(index, inputs.gridded(index), index + 1 in sources, probabilities, labels, evidence)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from napari.layers import Layer
 
 _WIDTH_PX, _LABEL_PX, _ROW_PX = 350, 56, 20
+_ANY_HEIGHT_PX = 10_000
 _SETTLE_MS = 120
 _FROM_FILE = "From a file…"
 
@@ -65,6 +66,12 @@ def set_quietly(control: Any, value: object) -> None:
 def folded(title: str, content: QWidget) -> QCollapsible:
     fold = QCollapsible(title)
     fold.addWidget(content)
+    fold.setDuration(0)
+    # It would otherwise stay as tall as its content was when it opened.
+    unclip = QTimer(fold)
+    unclip.setSingleShot(True)
+    unclip.timeout.connect(lambda: fold.content().setMaximumHeight(_ANY_HEIGHT_PX * fold.isExpanded()))
+    fold.toggled.connect(lambda: unclip.start())
     for layout in filter(None, (fold.layout(), fold.content().layout())):
         layout.setContentsMargins(0, 0, 0, 0)
     return fold

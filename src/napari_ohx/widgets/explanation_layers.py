@@ -47,7 +47,7 @@ class ExplanationLayers:
     def display(self, explanation: Explanation | None, retina_only: bool, caption: str) -> None:
         overlay = self._viewer.canvas.overlays.text
         if caption or self._caption:  # the overlay may be someone else's
-            overlay.text, overlay.visible, overlay.color, overlay.font_size = caption, bool(caption), "#DDE3EA", 12
+            overlay.text, overlay.visible, overlay.font_size = caption, bool(caption), 12
         self._caption = caption
         if self._source is None or self.heatmap is None or self.top is None:
             return
