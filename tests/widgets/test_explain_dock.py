@@ -34,7 +34,8 @@ def test_the_heatmap_sharpens_and_ends_as_python_gives_it(viewer, explain, press
     assert viewer.canvas.overlays.text.text == explain.panel.regime.value == f"Hole, Pred mode: {expected.regime}"
     assert explain.layers.heatmap.data_to_world((2, 9, 9)) == viewer.layers[0].data_to_world((2, 9, 9))
     assert explain.image.choices == (viewer.layers[0],)
-    explain.panel.fold.expand(animate=False)
+    explain.panel.fold.click()
+    assert explain.panel.plot.isVisible()
     assert len(np.unique(explain.panel.plot.grab().toImage().constBits().asarray(40_000))) > 3
 
 

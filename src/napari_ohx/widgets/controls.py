@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 from magicgui.widgets import ComboBox, Container, FileEdit, Label, ProgressBar, PushButton, Table, Widget
 from qtpy.QtCore import QSize, Qt, QTimer
-from qtpy.QtWidgets import QComboBox, QFrame, QHeaderView, QScrollArea, QSizePolicy, QStyledItemDelegate, QWidget
-from superqt import QCollapsible
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QHeaderView,
+    QScrollArea,
+    QSizePolicy,
+    QStyledItemDelegate,
+    QToolButton,
+    QWidget,
+)
 
 from napari_ohx.segmentation.model_file import SHIPPED_MODELS
 from napari_ohx.widgets.worker import Worker
@@ -17,7 +25,6 @@ if TYPE_CHECKING:
     from napari.layers import Layer
 
 _WIDTH_PX, _LABEL_PX, _ROW_PX = 350, 56, 20
-_ANY_HEIGHT_PX = 10_000
 _SETTLE_MS = 120
 _FROM_FILE = "From a file…"
 
@@ -63,18 +70,19 @@ def set_quietly(control: Any, value: object) -> None:
             control.value = value
 
 
-def folded(title: str, content: QWidget) -> QCollapsible:
-    fold = QCollapsible(title)
-    fold.addWidget(content)
-    fold.setDuration(0)
-    # It would otherwise stay as tall as its content was when it opened.
-    unclip = QTimer(fold)
-    unclip.setSingleShot(True)
-    unclip.timeout.connect(lambda: fold.content().setMaximumHeight(_ANY_HEIGHT_PX * fold.isExpanded()))
-    fold.toggled.connect(lambda: unclip.start())
-    for layout in filter(None, (fold.layout(), fold.content().layout())):
-        layout.setContentsMargins(0, 0, 0, 0)
-    return fold
+def folded(title: str, content: QWidget) -> QToolButton:
+    """Hide `content`, and return the button that shows it. superqt's fold clips text that wraps."""
+    button = QToolButton()
+    button.setCheckable(True)
+    button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+
+    def unfold(is_open: bool) -> None:
+        button.setText(f"{'▾' if is_open else '▸'} {title}")
+        content.setVisible(is_open)
+
+    button.toggled.connect(unfold)
+    unfold(False)
+    return button
 
 
 class Message(Label):

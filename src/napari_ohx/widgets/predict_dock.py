@@ -58,6 +58,7 @@ class PredictDock(Dock):
         layout = self._form.native.layout()
         layout.insertWidget(4, self.plot)
         layout.addWidget(self.fold)
+        layout.addWidget(self._paper_part.native)
         layout.addStretch(1)
 
         napari_viewer.layers.events.inserted.connect(self._on_layers)
