@@ -151,3 +151,12 @@ def test_explain_writes_a_map_and_a_row_for_each_lesion(run, tmp_path, b_scan, f
     assert json.loads((folder.parent / "case.json").read_text())["seed"] == 3
     run("analyse", "eye.png", "--out", "out")
     assert not folder.exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("{", "damaged"), ('{"format_version": 1}', "damaged"), ('{"format_version": 2}', "newer")]
+)
+def test_a_case_that_cannot_be_read_says_why(run, tmp_path, text, cause):
+    run("analyse", "eye.png", "--out", "out")
+    next(tmp_path.glob("out/*/case.json")).write_text(text)
+    assert cause in run("evaluate", "out")[1]

@@ -40,6 +40,8 @@ def read_description(folder: Path) -> dict:
         raise OhxError(f"{folder / CASE_FILE} is damaged.") from error
     if newer:
         raise OhxError(f"{folder} was saved by a newer napari-ohx: upgrade to open it.")
+    if not {"scan", "model", "settings"} <= description.keys():
+        raise OhxError(f"{folder / CASE_FILE} is damaged.")
     return description
 
 

@@ -62,7 +62,8 @@ class ExplainDock(Dock):
         )  # fmt: skip
         self.lesion_list = QListWidget()
         self.lesion_list.setFixedHeight(84)
-        self._form.native.layout().addWidget(self.lesion_list)
+        for widget in (self.panel.fold, self.panel.plot, self.lesion_list):
+            self._form.native.layout().addWidget(widget)
 
         napari_viewer.layers.events.inserted.connect(self._on_layers)
         napari_viewer.layers.events.removed.connect(self._on_layers)

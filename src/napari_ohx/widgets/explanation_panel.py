@@ -67,8 +67,6 @@ class ExplanationPanel:
         layout = self.widget.native.layout()
         layout.insertWidget(3, self.slider)
         layout.insertWidget(4, _TauMarks(self.slider))
-        layout.addWidget(self.fold)
-        layout.addWidget(self.plot)
         layout.setStretchFactor(self.table.native, 1)
         self.slider.valueChanged.connect(self._show_metrics)
 
