@@ -18,7 +18,9 @@ def test_cross_validating_the_cnn_keeps_each_runs_patients_apart(real_data, tmp_
 
     fixed = train_paper_acuity.fit_logistic(train_paper_acuity.read_records()[0], ["baseline_letters"])
     stand_ins = {"train_cnn": train, "predict": predict, "scans_by_patient": dict, "fit_logistic": lambda *_: fixed}
-    for name, value in (stand_ins | {"RUNS": tmp_path, "MODELS": tmp_path, "CNN_WEIGHTS": tmp_path / "cnn"}).items():
+    for name, value in (
+        stand_ins | {"RUNS": tmp_path, "MODELS": tmp_path, "CNN_WEIGHTS": tmp_path / "shipped"}
+    ).items():
         monkeypatch.setattr(train_paper_acuity, name, value)
     train_paper_acuity.main(cnn_runs=2, cnn_cross_validation=True, plot=tmp_path / "curves.png")
     said = capsys.readouterr().out
