@@ -14,7 +14,7 @@ import pandas as pd
 from napari_ohx.acuity import validation
 from napari_ohx.acuity.distribution import LettersModel
 from napari_ohx.acuity.logistic import MODELS
-from napari_ohx.acuity.outlook import GAIN, GOOD_VISION
+from napari_ohx.acuity.outlook import read_forecast
 from napari_ohx.terminal import run_politely
 from training.acuity.fitting import (
     CHANGES,
@@ -38,11 +38,7 @@ def out_of_fold(cohort: pd.DataFrame, fitter: Callable[[pd.DataFrame], LettersMo
         predicted, observed = forecast(fitter(fitted), held), held.VA_6months.to_numpy()
         columns = {
             "observed": observed,
-            "expected_letters": predicted.mean(),
-            "letters_low_80": predicted.quantile(0.1),
-            "letters_high_80": predicted.quantile(0.9),
-            "p_gain_15": predicted.chance_of(held.baseline_letters.to_numpy() + GAIN),
-            "p_reach_70": predicted.chance_of(GOOD_VISION),
+            **read_forecast(predicted, held.baseline_letters.to_numpy()),
             "crps": ranked_probability_score(predicted, observed),
             "guess": fitted.VA_6months.mean(),
         }

@@ -13,11 +13,19 @@ def viewer():
 
 
 @pytest.fixture
-def dock(qtbot, viewer):
-    dock = SegmentDock(viewer)
-    qtbot.addWidget(dock)
-    dock.show()
-    return dock
+def open_dock(qtbot, viewer):
+    def open_dock(kind):
+        dock = kind(viewer)
+        qtbot.addWidget(dock)
+        dock.show()
+        return dock
+
+    return open_dock
+
+
+@pytest.fixture
+def dock(open_dock):
+    return open_dock(SegmentDock)
 
 
 @pytest.fixture

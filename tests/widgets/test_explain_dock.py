@@ -8,11 +8,9 @@ pytestmark = pytest.mark.usefixtures("few_samples")
 
 
 @pytest.fixture
-def explain(qtbot, viewer, dock, press, hole):
+def explain(open_dock, viewer, dock, press, hole):
     """An Explain dock beside a segmented, scaled volume."""
-    explain = ExplainDock(viewer)
-    qtbot.addWidget(explain)
-    explain.show()
+    explain = open_dock(ExplainDock)
     viewer.add_image(hole.scan.data, scale=(5, 1, 3), translate=(0, 40, 7))
     press(dock)
     return explain

@@ -6,11 +6,8 @@ from napari_ohx.widgets.predict_dock import PredictDock
 
 
 @pytest.fixture
-def predict(qtbot, viewer):
-    predict = PredictDock(viewer)
-    qtbot.addWidget(predict)
-    predict.show()
-    return predict
+def predict(open_dock):
+    return open_dock(PredictDock)
 
 
 def test_it_starts_empty_and_follows_each_field(predict):

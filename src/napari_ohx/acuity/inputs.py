@@ -4,6 +4,8 @@ import math
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 from napari_ohx.acuity.scales import Scale, parse_acuity
 from napari_ohx.errors import OhxError
 
@@ -52,6 +54,11 @@ def check_input(name: str, value: object) -> float:
     elif not low <= number <= high:
         raise OhxError(f"The {about.title} must be from {low:g} to {high:g} {about.unit}, not {number:g}.")
     return number
+
+
+def check_patient(*values: object) -> dict[str, np.ndarray]:
+    """Check one patient's inputs, in the order of `INPUTS`, and return them as columns of one row."""
+    return {name: np.array([check_input(name, value)]) for name, value in zip(INPUTS, values, strict=True)}
 
 
 def is_unknown(text: str) -> bool:

@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from napari_ohx.acuity.distribution import TOP_OF_CHART, Columns, LettersModel
-from napari_ohx.acuity.inputs import INPUTS, check_input
+from napari_ohx.acuity.distribution import TOP_OF_CHART, Columns, Forecast, LettersModel
+from napari_ohx.acuity.inputs import INPUTS, check_patient
 from napari_ohx.acuity.logistic import MODELS, load_logistic
 
 GAIN, GOOD_VISION = 15, 70
@@ -46,6 +46,13 @@ def can_gain(baseline_letters: np.ndarray | float) -> np.ndarray:
     return np.less_equal(np.add(baseline_letters, GAIN), TOP_OF_CHART)
 
 
+def read_forecast(forecast: Forecast, baseline_letters: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the default model's part of `RESULTS`."""
+    letters = forecast.mean(), forecast.quantile(0.1), forecast.quantile(0.9)
+    chances = forecast.chance_of(baseline_letters + GAIN), forecast.chance_of(GOOD_VISION)
+    return dict(zip(RESULTS[:-1], (*letters, *chances), strict=True))
+
+
 def predict_columns(patients: Columns) -> dict[str, np.ndarray]:
     """Return `RESULTS` for checked inputs, with NaN for unknown. A patient without an acuity gets NaN."""
     known = {name: ~np.isnan(patients[name]) for name in INPUTS}
@@ -54,12 +61,9 @@ def predict_columns(patients: Columns) -> dict[str, np.ndarray]:
         rows = np.all([known[name] == (name in inputs) for name in INPUTS], axis=0)
         if rows.any():
             chosen = {name: patients[name][rows] for name in INPUTS}
-            today, forecast = chosen["baseline_letters"], model.forecast(chosen)
-            results[:, rows] = (
-                *(forecast.mean(), forecast.quantile(0.1), forecast.quantile(0.9)),
-                *(forecast.chance_of(today + GAIN), forecast.chance_of(GOOD_VISION)),
-                load_logistic("clinical").probability(chosen) * can_gain(today),
-            )
+            today = chosen["baseline_letters"]
+            found = read_forecast(model.forecast(chosen), today)
+            results[:, rows] = (*found.values(), load_logistic("clinical").probability(chosen) * can_gain(today))
     return dict(zip(RESULTS, results, strict=True))
 
 
@@ -91,8 +95,7 @@ def predict_acuity(
     pseudophakic : bool, optional
         Whether the eye has an artificial lens.
     """
-    given = zip(INPUTS, (baseline_letters, mld_um, duration_weeks, pseudophakic), strict=True)
-    patient = {name: np.array([check_input(name, value)]) for name, value in given}
+    patient = check_patient(baseline_letters, mld_um, duration_weeks, pseudophakic)
     letters, low, high, gain, reach, clinical = (values.item() for values in predict_columns(patient).values())
     model = _models()[tuple(name for name, value in patient.items() if not np.isnan(value[0]))]
     return Outlook(

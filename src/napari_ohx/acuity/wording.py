@@ -18,6 +18,10 @@ def on_every_scale(letters: float) -> str:
     return f"{letters:.0f} letters (logMAR {logmar(round(letters)):.2f}, {snellen(letters)})"
 
 
+def today(outlook: Outlook) -> str:
+    return f"Today: {on_every_scale(outlook.baseline_letters)}"
+
+
 def expected(outlook: Outlook) -> str:
     return f"At 6 months, {CONDITION}: {on_every_scale(outlook.letters)}"
 

@@ -61,7 +61,7 @@ def explain(
 
 def lesions_of(scan: Scan | ArrayLike, result: Segmentation, reference: ArrayLike | None = None) -> list[Lesion]:
     """List each class on each slice that holds it."""
-    stack = as_stack(to_grey(scan.data if isinstance(scan, Scan) else scan))
+    stack = as_stack(to_grey(scan))
     labels = as_stack(result.labels if reference is None else check_labels(reference))
     if labels.shape != stack.shape:
         raise OhxError(f"The labels have shape {labels.shape}, but the scan has {stack.shape}.")

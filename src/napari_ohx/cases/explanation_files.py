@@ -27,7 +27,8 @@ def metrics_row(explanation: Explanation) -> dict[str, Any]:
     lesion = explanation.lesion
     row = {"slice": lesion.slice_index, "class": lesion.target, "mode": lesion.mode, "regime": explanation.regime}
     for tau in PAPER_TAUS:
-        row |= {f"{name}{round(100 * tau)}": getattr(explanation.metrics(tau), name) for name in BY_TAU}
+        metrics = explanation.metrics(tau)
+        row |= {f"{name}{round(100 * tau)}": getattr(metrics, name) for name in BY_TAU}
     return row | {
         **{name: value for name, value in asdict(explanation.metrics()).items() if name not in BY_TAU},
         **dict(zip(("pc1", "pc2"), explanation.components.tolist(), strict=True)),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_ohx.acuity.inputs import INPUTS, check_input
+from napari_ohx.acuity.inputs import check_patient
 from napari_ohx.acuity.logistic import FROM_SCAN, load_logistic
 from napari_ohx.acuity.outlook import can_gain
 from napari_ohx.cases.segmenting import load_torch
@@ -33,10 +33,9 @@ class ScanOutlook:
         pseudophakic: bool | float | None = None,
     ) -> float:
         """Return the chance of gaining 15 letters, from the CNN and the clinical inputs together."""
-        given = zip(INPUTS, (baseline_letters, mld_um, duration_weeks, pseudophakic), strict=True)
-        patient = {name: np.array(check_input(name, value)) for name, value in given}
-        chance = load_logistic("hybrid").probability(patient | {FROM_SCAN: np.array(self.p_gain_15)})
-        return float(chance * can_gain(baseline_letters))
+        patient = check_patient(baseline_letters, mld_um, duration_weeks, pseudophakic)
+        chance = load_logistic("hybrid").probability(patient | {FROM_SCAN: np.array([self.p_gain_15])})
+        return float(chance[0] * can_gain(baseline_letters))
 
 
 def check_cirrus_line(shape: tuple[int, ...]) -> None:
@@ -48,7 +47,7 @@ def check_cirrus_line(shape: tuple[int, ...]) -> None:
 def predict_from_scan(horizontal: Scan | ArrayLike, vertical: Scan | ArrayLike | None = None) -> ScanOutlook:
     """Run the paper's CNN on a Cirrus line scan, or on the horizontal and vertical ones and take the mean."""
     given: Sequence = [horizontal] if vertical is None else [horizontal, vertical]
-    scans = [to_grey(scan.data if isinstance(scan, Scan) else scan) for scan in given]
+    scans = [to_grey(scan) for scan in given]
     for scan in scans:
         check_cirrus_line(scan.shape)
     load_torch()

@@ -90,7 +90,7 @@ def segment(
     progress : callable
         Called with (slices done, total). It may raise to cancel.
     """
-    data = to_grey(scan.data if isinstance(scan, Scan) else scan)
+    data = to_grey(scan)
     stack = as_stack(data)
     indices = range(len(stack)) if slices is None else sorted(set(slices))
     if not indices or indices[0] < 0 or indices[-1] >= len(stack):

@@ -14,7 +14,7 @@ _LISTED_ROWS = 5
 
 def tell_one(typed: dict[str, str], scale: Scale) -> None:
     outlook = predict_acuity(*(parse_input(name, text, scale) for name, text in typed.items()))
-    print(f"Today: {wording.on_every_scale(outlook.baseline_letters)}")
+    print(wording.today(outlook))
     print(wording.expected(outlook), wording.interval(outlook), *wording.chances(outlook), sep="\n")
     print(wording.contributions(outlook), *outlook.cautions, APPLIES_TO, sep="\n")
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from napari_ohx.errors import OhxError
 from napari_ohx.measurement.caliper_cache import CaliperCache
-from napari_ohx.measurement.calipers import Caliper, HoleCalipers
+from napari_ohx.measurement.calipers import Caliper, HoleCalipers, place_calipers
 from napari_ohx.scans.regions import count_regions
 from napari_ohx.scans.scan import as_stack
 from napari_ohx.scans.spacing import Spacing
@@ -83,8 +83,8 @@ def measure(
     if key_slice is not None and not 0 <= key_slice < len(stack):
         raise OhxError(f"There is no slice {key_slice}: the slices run from 0 to {len(stack) - 1}.")
     hole_px, cyst_px = (np.array([np.count_nonzero(one == tissue) for one in stack]) for tissue in (HOLE, CYST))
-    cache = cache or CaliperCache()
-    calipers = {i: found for i in np.flatnonzero(hole_px).tolist() if (found := cache.place(i, stack[i], spacing))}
+    place = cache.place if cache else lambda _, one, spacing: place_calipers(one, spacing)
+    calipers = {i: found for i in np.flatnonzero(hole_px).tolist() if (found := place(i, stack[i], spacing))}
 
     def length(caliper: Caliper) -> float:
         return caliper.length_um(spacing) if spacing else caliper.length_px

@@ -57,7 +57,8 @@ def grey_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def to_grey(image: Any) -> np.ndarray:
-    """Return an array-like scan as a grey array. Grey input is not copied."""
+    """Return a `Scan` or an array-like as a grey array. Grey input is not copied."""
+    image = image.data if isinstance(image, Scan) else image
     shape = grey_shape(np.shape(image))
     array = np.asarray(image)
     if array.dtype.kind not in "buif":

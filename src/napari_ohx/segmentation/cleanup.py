@@ -8,8 +8,7 @@ from napari_ohx.scans.regions import bounding_box, number_regions
 from napari_ohx.scans.tissue import BACKGROUND, CYST, HOLE, RETINA
 
 # Areas are shares of the slice, so that they hold at any resolution.
-_SMALLEST_HOLE = 1.5e-4
-_SMALLEST_CYST = 2e-5
+SMALLEST_SHARE = {HOLE: 1.5e-4, CYST: 2e-5}
 _SMALLEST_ISLAND = 0.05  # of the largest piece of tissue
 _WIDEST_BREAK = 0.04  # of the slice's depth
 _NOTCH = 0.1  # of the hole's area; a smaller dent in its top is left
@@ -28,7 +27,7 @@ def clean_slice(labels: np.ndarray, hole_sureness: float = 1) -> None:
         _clean_holes(labels, hole_sureness)
     near_cysts = labels[bounding_box(labels == CYST)]
     numbers, areas = number_regions(near_cysts == CYST)
-    near_cysts[(areas < _SMALLEST_CYST * labels.size)[numbers] & (numbers > 0)] = RETINA
+    near_cysts[(areas < SMALLEST_SHARE[CYST] * labels.size)[numbers] & (numbers > 0)] = RETINA
 
 
 def drop_unsupported_holes(labels: np.ndarray, sureness: dict[int, float], close_to_next: set[int]) -> None:
@@ -59,7 +58,9 @@ def _clean_holes(labels: np.ndarray, sureness: float) -> None:
     for number in range(1, len(areas)):
         hole = np.zeros(labels.shape, bool)
         hole[rows, columns] = numbers == number
-        false[number] = areas[number] < _SMALLEST_HOLE * labels.size or not _is_full_thickness(hole, labels, sureness)
+        false[number] = areas[number] < SMALLEST_SHARE[HOLE] * labels.size or not _is_full_thickness(
+            hole, labels, sureness
+        )
     near[ndimage.binary_fill_holes(near == HOLE)] = HOLE
     pockets, _ = ndimage.label(near == BACKGROUND)
     open_to_outside = np.concatenate([[0], pockets[0], pockets[-1], pockets[:, 0], pockets[:, -1]])

@@ -5,10 +5,10 @@ from scipy import ndimage
 
 from napari_ohx.scans.regions import number_regions
 from napari_ohx.scans.tissue import BACKGROUND, CYST, HOLE, RETINA
+from napari_ohx.segmentation.cleanup import SMALLEST_SHARE
 
 # The paper gives neither its structuring element nor its thresholds.
 _ELEMENT = np.ones((3, 3), bool)
-_SMALLEST_SHARE = {HOLE: 1.5e-4, CYST: 2e-5}
 
 
 def clean_as_in_paper(labels: np.ndarray) -> None:
@@ -23,7 +23,7 @@ def clean_as_in_paper(labels: np.ndarray) -> None:
         for name, tissue in (("cyst", CYST), ("hole", HOLE)):
             voted = before[name].astype(np.uint8) + current[name] + after[name] >= 2
             numbers, areas = number_regions(voted)
-            one[(areas >= _SMALLEST_SHARE[tissue] * one.size)[numbers]] = tissue
+            one[(areas >= SMALLEST_SHARE[tissue] * one.size)[numbers]] = tissue
         before, current = current, after
 
 

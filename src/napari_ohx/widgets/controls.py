@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from napari.layers import Layer
 
 _WIDTH_PX, _LABEL_PX, _ROW_PX = 350, 56, 20
+_FEWEST_ROWS = 4
 _SETTLE_MS = 120
 _FROM_FILE = "From a file…"
 
@@ -99,9 +100,9 @@ class Message(Label):
         self.value, self.visible = text, bool(text)
 
 
-def compact_table(show_headings: bool = False, rows_in_view: int = 4) -> Table:
+def compact_table(show_headings: bool = False) -> Table:
     table = Table()
-    table.read_only, table.min_height = True, (rows_in_view + show_headings) * _ROW_PX + 6
+    table.read_only, table.min_height = True, (_FEWEST_ROWS + show_headings) * _ROW_PX + 6
     table.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
     table.native.setStyleSheet("QTableWidget::item, QHeaderView::section { padding: 0 3px }")
     table.native.setItemDelegate(QStyledItemDelegate(table.native))  # magicgui's own would reformat numbers
@@ -154,6 +155,8 @@ class Dock(QScrollArea):
         self.worker.busy_changed.connect(self._on_busy)
         self.worker.progressed.connect(self._on_progress)
         self.worker.failed.connect(self._on_failure)
+        viewer.layers.events.inserted.connect(self._on_layers)
+        viewer.layers.events.removed.connect(self._on_layers)
 
     def sizeHint(self) -> QSize:
         return QSize(_WIDTH_PX, 640)
@@ -167,6 +170,10 @@ class Dock(QScrollArea):
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setMinimumWidth(_WIDTH_PX)
+
+    def _on_layers(self) -> None:
+        """Take note of layers that came or went."""
+        raise NotImplementedError
 
     def _refresh(self) -> None:
         """Show the layers as they are now."""

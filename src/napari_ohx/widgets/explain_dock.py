@@ -15,7 +15,7 @@ from napari_ohx.explanation.lesion import SAMPLES, TARGETS, Explanation, Lesion,
 from napari_ohx.progress import Progress
 from napari_ohx.scans.scan import as_stack, to_grey
 from napari_ohx.scans.tissue import check_labels
-from napari_ohx.segmentation.model_file import find_model
+from napari_ohx.segmentation.model_file import ModelFile, find_model
 from napari_ohx.widgets.controls import Dock, ModelChooser, combo, labelled, layer_combo, row, set_quietly
 from napari_ohx.widgets.derived_layers import (
     current_slice,
@@ -65,8 +65,6 @@ class ExplainDock(Dock):
         for widget in (self.panel.fold, self.panel.plot, self.lesion_list):
             self._form.native.layout().addWidget(widget)
 
-        napari_viewer.layers.events.inserted.connect(self._on_layers)
-        napari_viewer.layers.events.removed.connect(self._on_layers)
         napari_viewer.dims.events.point.connect(self._show_slice)
         self.image.changed.connect(self._on_other_scan)
         for control in (self.labels, self.target, self.model.name, self.model.file, self.panel.retina_only):
@@ -156,7 +154,8 @@ class ExplainDock(Dock):
         if self.worker.busy:
             return
         try:
-            model, wanted = find_model(self.model.value), self._wanted(everything)
+            model = find_model(self.model.value)
+            wanted = self._wanted(model, everything)
         except OhxError as error:
             self.status.say(str(error))
             return
@@ -182,7 +181,7 @@ class ExplainDock(Dock):
         self.layers.create(image)
         self.worker.start(job, lambda _: self._refresh())
 
-    def _wanted(self, everything: bool) -> list[dict[str, Any]]:
+    def _wanted(self, model: ModelFile, everything: bool) -> list[dict[str, Any]]:
         """Copy the labels of each lesion to explain, since a person may go on painting."""
         stack, layer, (in_view, chosen) = self._stack(), self.labels.value, self._in_view()
         done, wanted = self._kept.get(self.image.value, {}), []
@@ -194,9 +193,7 @@ class ExplainDock(Dock):
                     n for n, one in kept.items() if not one or self.is_stale(one) or one.setting != self.setting.value
                 ]
             if targets:
-                is_own = written_by(layer, index) == find_model(self.model.value).reference and not is_edited(
-                    layer, index, stack[index]
-                )
+                is_own = written_by(layer, index) == model.reference and not is_edited(layer, index, stack[index])
                 mode: Mode = "pred" if is_own else "gt"
                 labels = check_labels(stack[index]).copy()
                 wanted += [{"slice_index": index, "labels": labels, "target": name, "mode": mode} for name in targets]

@@ -61,8 +61,6 @@ class PredictDock(Dock):
         layout.addWidget(self._paper_part.native)
         layout.addStretch(1)
 
-        napari_viewer.layers.events.inserted.connect(self._on_layers)
-        napari_viewer.layers.events.removed.connect(self._on_layers)
         self.image.changed.connect(self._on_other_scan)
         self.form.edited.connect(self._on_typed)
         self.vertical.changed.connect(self._on_vertical)
@@ -88,7 +86,7 @@ class PredictDock(Dock):
         if added or shown not in self._patients:
             self._patients[None] = _Patient()
             set_quietly(self.image, added[-1] if added else None)
-            self._on_other_scan()
+            self._cancel("")
         self._refresh()
 
     def _on_new_pixels(self, event: Any) -> None:
@@ -154,9 +152,8 @@ class PredictDock(Dock):
 
 
 def _details(outlook: Outlook) -> list[str]:
-    today = f"Today: {wording.on_every_scale(outlook.baseline_letters)}"
     cautions = (f"⚠ {caution}" for caution in outlook.cautions)
-    return [today, *wording.chances(outlook), wording.contributions(outlook), *cautions]
+    return [wording.today(outlook), *wording.chances(outlook), wording.contributions(outlook), *cautions]
 
 
 def _paper_models(outlook: Outlook | None, from_scan: ScanOutlook | None, inputs: dict[str, float]) -> list[str]:

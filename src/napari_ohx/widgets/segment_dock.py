@@ -52,8 +52,6 @@ class SegmentDock(Dock):
             stretch=self.results.widget,
         )  # fmt: skip
 
-        napari_viewer.layers.events.inserted.connect(self._on_layers)
-        napari_viewer.layers.events.removed.connect(self._on_layers)
         self.image.changed.connect(self._on_other_scan)
         self.spacing.edited.connect(self._on_spacing)
         self.run_button.changed.connect(self._run)

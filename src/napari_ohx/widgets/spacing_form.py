@@ -1,6 +1,6 @@
 """The part of a dock where a scan's spacing is chosen or typed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from magicgui.widgets import Label, LineEdit
@@ -49,15 +49,17 @@ class SpacingChoice:
             return Spacing(axial_um=axial, lateral_um=lateral)
         if self.source in PRESETS:
             return PRESETS[self.source].spacing(grey_shape(full_resolution(layer).shape))
-        if self.source == "layer" and spacing_of(layer) is None:
+        if self.source != "layer":
+            return None
+        if (found := spacing_of(layer)) is None:
             raise OhxError("This layer holds no spacing in units of length: type one, or pick a preset.")
-        return spacing_of(layer) if self.source == "layer" else None
+        return found
 
     def resolve(self, layer: "Image") -> Spacing | None:
         found, between = self.in_plane(layer), _number(self.between)
         if found is None or between is None:
             return found
-        return Spacing(axial_um=found.axial_um, lateral_um=found.lateral_um, slice_um=between)
+        return replace(found, slice_um=between)
 
 
 def _number(text: str) -> float | None:
