@@ -144,14 +144,23 @@ _FAST = Recipe(
     early_stopping=None,
     frozen_norm_share=0.06,
 )
-# GroupNorm takes its statistics from the whole input, so strips keep the slice's full height.
+# Sized for one CPU core. GroupNorm takes its statistics from the whole input, so some windows keep
+# the slice's full height.
 _UNET48 = replace(
     _FAST,
     architecture="unet48",
     classes=PAPER_CLASSES,
-    learning_rate=2e-3,
-    steps_per_epoch=300,
-    batches=((10, 512, 256), (10, 512, 256), (5, 512, 512)),
+    learning_rate=1.5e-3,
+    epochs=16,
+    steps_per_epoch=500,
+    batches=(
+        (4, 192, 160),
+        (4, 192, 160),
+        (2, 512, 112),
+        (5, 160, 144),
+        (4, 192, 160),
+        (1, 512, 288),
+    ),
 )
 
 RECIPES = {

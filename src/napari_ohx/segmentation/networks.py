@@ -10,6 +10,7 @@ from torch.nn.functional import interpolate, max_pool2d, pixel_shuffle
 from torch.nn.utils import fuse_conv_bn_eval
 
 from napari_ohx.scans.tissue import PAPER_CLASSES
+from napari_ohx.segmentation.group_norm import GroupNorm
 from napari_ohx.segmentation.preprocessing import GRID
 
 Norm = Callable[[int], nn.Module]
@@ -259,7 +260,7 @@ ARCHITECTURES: dict[str, Callable[..., SegmentationNet]] = {
     "band": BandUNet,
     "band-large": partial(BandUNet, survey=(48, 96, 160, 224, 256), detail=(32, 96, 64), repeats=2),
     "compact": CompactUNet,
-    "unet48": partial(PaperUNet, width=48, norm=partial(nn.GroupNorm, 8)),
+    "unet48": partial(PaperUNet, width=48, norm=partial(GroupNorm, 8)),
     "unet64": partial(PaperUNet, width=64, norm=nn.BatchNorm2d),
     "unet64-2d": partial(PaperUNet, width=64, norm=nn.BatchNorm2d, slices=1),
 }
