@@ -11,7 +11,12 @@ from napari_ohx.learning.examples import Example, any_of, mask_on_grid
 from napari_ohx.learning.geometric_augmentation import draw_warp, source_positions
 from napari_ohx.learning.random_draws import Draws
 from napari_ohx.learning.recipes import Augmentation
-from napari_ohx.learning.scanner_effects import blank_columns, burn_in_clutter, imitate_scanner
+from napari_ohx.learning.scanner_effects import (
+    blank_columns,
+    burn_in_clutter,
+    darken_sides,
+    imitate_scanner,
+)
 from napari_ohx.scans.tissue import BACKGROUND
 from napari_ohx.segmentation.preprocessing import GRID
 
@@ -79,6 +84,7 @@ class WindowMaker:
         stacks, added_noise = imitate_scanner(stacks, settings, draws)
         allowed = allowed.masked_fill_(is_outside[:, 0], int(any_of(BACKGROUND)))
         blank_columns(stacks, allowed, tone.margin, settings, draws)
+        darken_sides(stacks, settings, draws)
         landmarks = GRID * np.array([warp.warped_landmark[::-1] for warp in warps]) - corners
         burn_in_clutter(stacks, landmarks, settings, draws)
         stacks = (stacks - mean) / torch.hypot(spread, added_noise).clamp(min=_LEAST_SPREAD)

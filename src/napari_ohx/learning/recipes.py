@@ -47,7 +47,7 @@ class Augmentation:
     other_scanner_chance: float = 0
     """Noise, blur, haze, shadows and saturation, each with this chance."""
     clutter_chance: float = 0
-    """Calipers, text, scale bars and white corners."""
+    """Calipers, text, scale bars, white corners and dark sides."""
     blank_chance: float = 0
     """Some columns are blank, as after a blink."""
 
@@ -171,11 +171,10 @@ RECIPES = {
     # Small batches and steps, which a CPU can afford.
     "fast-finish": replace(
         _FAST,
-        learning_rate=5e-4,
-        warm_up_steps=20,
-        epochs=4,
-        steps_per_epoch=500,
-        batches=((8, 256, 256), (8, 256, 256), (6, 320, 256), (3, 448, 448)),
+        learning_rate=7e-4,
+        epochs=6,
+        steps_per_epoch=2000,
+        batches=((8, 256, 256), (8, 256, 256), (4, 256, 512), (6, 320, 256), (3, 448, 448)),
         frozen_norm_share=1,
     ),
     "teacher": replace(_FAST, architecture="band-large", learning_rate=2.5e-3),

@@ -48,6 +48,15 @@ def blank_columns(
         allowed[window, :, strip] = int(any_of(BACKGROUND))
 
 
+def darken_sides(stacks: Tensor, settings: Augmentation, draws: Draws) -> None:
+    """Fade the outermost columns of some windows, in place, as many exports do. That is no cyst."""
+    for outermost, next_in in ((0, 1), (-1, -2)):
+        is_faded = draws.chance(settings.clutter_chance)
+        for column, most_light in ((outermost, 0.5), (next_in, 1.5)):
+            light = np.minimum(draws.uniform(0, most_light), 1)
+            stacks[..., [column]] *= draws.each(np.where(is_faded, light, 1))
+
+
 def burn_in_clutter(
     stacks: Tensor, landmarks: np.ndarray, settings: Augmentation, draws: Draws
 ) -> None:
