@@ -91,3 +91,12 @@ def test_a_wide_hole_marked_only_along_its_walls_is_filled():
     labels = retina(100)
     labels[100:180, 170:230] = 0
     np.testing.assert_array_equal(cleaned(labels, 5), retina(100))
+
+
+def test_fluid_that_rests_on_a_cyst_is_part_of_it_and_fluid_under_a_cyst_stays():
+    labels = retina()
+    labels[120:160, 60:90] = 3
+    labels[160:180, 50:100] = 5
+    expected = labels.copy()
+    labels[120:128, 65:85] = 5
+    np.testing.assert_array_equal(cleaned(labels), expected)

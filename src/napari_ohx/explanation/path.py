@@ -41,7 +41,7 @@ class LesionScore:
     def __init__(
         self, predictor: Predictor, stack: list[np.ndarray], lesion: np.ndarray, tissue: int
     ) -> None:
-        self._predictor = predictor
+        self.predictor = predictor
         self._channel = predictor.network.classes.index(tissue)
         self.rival: int | None = None
         self.device = predictor.device
@@ -81,11 +81,11 @@ class LesionScore:
         self.rival = int(logits.argmax())
 
     def _as_input(self, inputs: Tensor) -> Tensor:
-        return inputs.to(self.device, self._predictor.dtype, memory_format=torch.channels_last)
+        return inputs.to(self.device, self.predictor.dtype, memory_format=torch.channels_last)
 
     def _logits(self, inputs: Tensor) -> Tensor:
         """Return `(batch, class, the mask's pixel)`."""
-        return self._predictor.network(inputs)[:, :, self._rows, self._columns]
+        return self.predictor.network(inputs)[:, :, self._rows, self._columns]
 
     def _score(self, logits: Tensor) -> Tensor:
         logits = logits.float()

@@ -1,11 +1,13 @@
 """Two estimators of the same GradientSHAP expectation. Each yields its map as it goes."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 
 import numpy as np
 import torch
 
 from napari_ohx.explanation.path import BASELINE_COUNT, LesionScore, baseline
+from napari_ohx.segmentation.threads import map_side_by_side
 
 # Our networks switch a lesion on between 0.08 and 0.25 of the way from noise to the scan.
 _PROBES = (0, 0.07, 0.1, 0.13, 0.17, 0.23, 0.35, 0.6, 1)
@@ -29,23 +31,36 @@ def focused_samples(
     quantiles = (np.arange(samples) + rng.random()) / samples  # one in each of equal strata
     stretches = np.minimum(np.searchsorted(cumulative, quantiles, "right"), len(odds)) - 1
     numbers = rng.permutation(BASELINE_COUNT)
-    total = torch.zeros_like(score.scan[0])
+    edges_for = cache(partial(_edges_for, score, probed=probed))
+
+    def attribute(strata: np.ndarray) -> tuple[int, np.ndarray]:
+        number = int(numbers[strata[0] % BASELINE_COUNT])
+        edges = edges_for(number)
+        positions = np.interp(quantiles[strata], cumulative, edges)
+        weights = (np.diff(edges) / odds)[stretches[strata]]
+        gradient = score.gradient(number, positions.tolist(), weights.tolist())
+        step = score.scan - baseline(number).to(score.device)
+        return len(strata), step.mul_(gradient).sum(dim=0).cpu().numpy()
+
+    groups = _groups_of_strata(samples)
+    total = np.zeros(score.scan.shape[1:], np.float32)
     done = 0
-    # Each baseline takes every sixteenth stratum. The middle ones make the best first maps.
+    for count, part in map_side_by_side(
+        attribute, groups, score.predictor.workers_for(len(groups))
+    ):
+        done += count
+        total += part
+        yield done, total / done
+
+
+def _groups_of_strata(samples: int) -> list[np.ndarray]:
+    """Each baseline takes every sixteenth stratum. The middle ones make the best first maps."""
+    groups = []
     firsts = np.arange(min(samples, BASELINE_COUNT))
     for first in sorted(firsts, key=lambda first: abs(first - firsts.mean())):
-        number = int(numbers[first])
-        step = score.scan - baseline(number).to(score.device)
-        edges = _edges_for(score, number, probed)
-        positions = np.interp(quantiles, cumulative, edges)
-        weights = (np.diff(edges) / odds)[stretches]
         strata = np.arange(first, samples, BASELINE_COUNT)
-        for chosen in np.split(strata, range(_AT_ONCE, len(strata), _AT_ONCE)):
-            gradient = score.gradient(number, positions[chosen].tolist(), weights[chosen].tolist())
-            for channel in range(len(step)):
-                total.addcmul_(step[channel], gradient[channel])
-            done += len(chosen)
-            yield done, (total / done).cpu().numpy()
+        groups += np.split(strata, range(_AT_ONCE, len(strata), _AT_ONCE))
+    return groups
 
 
 def _odds_of_stretches(probed: np.ndarray) -> np.ndarray:

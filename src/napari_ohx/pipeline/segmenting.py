@@ -2,8 +2,8 @@
 
 import importlib
 import statistics
-from collections.abc import Sequence
-from typing import Literal, get_args
+from collections.abc import Mapping, Sequence
+from typing import Literal, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,11 @@ from napari_ohx.segmentation.preprocessing import Neighbours
 from napari_ohx.study.segmentation_result import Segmentation
 
 Cleanup = Literal["default", "paper", "none"]
+
+
+def cleanup_in(settings: Mapping[str, str]) -> Cleanup:
+    """Return a result's or a case's clean-up. A case that no model has labelled names none."""
+    return cast(Cleanup, settings.get("cleanup", "default"))
 
 
 def neighbours_for(layout: Layout, cleanup: str) -> Neighbours:
@@ -90,7 +95,7 @@ def segment(
     model_file = find_model(model)
     progress(0, len(indices))
     load_torch()
-    from napari_ohx.segmentation.inference import predict_slices
+    from napari_ohx.segmentation.inference import SlicePrediction, map_predictions
     from napari_ohx.segmentation.predictor import load_predictor
 
     predictor = load_predictor(model_file, device)
@@ -103,26 +108,37 @@ def segment(
         kept = np.zeros((len(labels), class_count, *scan.data.shape[-2:]), np.float32)
         kept[indices, BACKGROUND] = 1
 
+    neighbours = neighbours_for(scan.layout, cleanup)
+    printout_reason = scan.printout_reason
+
+    def check(found: SlicePrediction) -> str | None:
+        return printout_reason or rejection_reason(found.image.thumbnail, model_file)
+
+    def draw(found: SlicePrediction) -> tuple[SlicePrediction, str | None, np.ndarray]:
+        if kept is not None:
+            region.of(kept)[found.index] = found.probabilities(region.shape)
+        labels[found.index] = found.labels(region.shape, is_layered=cleanup == "default")
+        # A slice that looks just like the B-scan before it is one too.
+        previous = found.index - 1
+        is_vouched_for = neighbours == "alike" and previous in found.sources and previous in indices
+        return found, None if is_vouched_for else check(found), uncertainty_map(found.scores)
+
     evidence = {}
     uncertainty = {}
     refused = {}
     close_to_next = set()
-    neighbours = neighbours_for(scan.layout, cleanup)
-    for done, found in enumerate(predict_slices(scan.b_scans, indices, predictor, neighbours), 1):
+    drawings = map_predictions(draw, scan.b_scans, indices, predictor, neighbours)
+    for done, (found, reason, doubt) in enumerate(drawings, 1):
         index = found.index
-        if kept is not None:
-            region.of(kept)[index] = found.probabilities(region.shape)
-        reason = scan.printout_reason
-        # A slice that looks just like the B-scan before it is one too.
-        if not reason and (index - 1 not in close_to_next or neighbours != "alike"):
-            reason = rejection_reason(found.image.thumbnail, model_file)
+        if not reason and index - 1 in refused:  # which can vouch for nothing
+            reason = check(found)
         if reason:
             refused[index] = reason
+            labels[index] = BACKGROUND
         else:
-            labels[index] = found.labels(region.shape, is_layered=cleanup == "default")
             evidence[index] = found.evidence
-            uncertainty[index] = uncertainty_map(found.scores)
-            if found.is_close_to_next and index + 1 in indices:
+            uncertainty[index] = doubt
+            if index + 1 in found.sources and index + 1 in indices:
                 close_to_next.add(index)
         progress(done, len(indices))
 

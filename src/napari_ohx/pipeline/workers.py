@@ -6,28 +6,21 @@ from contextlib import contextmanager
 
 from napari_ohx.errors import OhxError
 
-_MOST_THREADS = 4  # each holds a scan in memory, and more would only queue for Python's lock
 _CONNECT_S = 10
 
 
 @contextmanager
 def local_workers(eyes: int) -> Iterator[tuple[Executor, int]]:
-    """Share torch's threads among scans, since the work outside the network uses one core."""
+    """Share this machine's cores among scans."""
     if eyes == 1:
         with ThreadPoolExecutor(1) as pool:
             yield pool, 1
         return
-    import torch
+    from napari_ohx.segmentation.threads import sharing_pool, worker_count  # it loads torch
 
-    cores = torch.get_num_threads()
-    count = min(eyes, cores, _MOST_THREADS)
-    try:
-        with ThreadPoolExecutor(
-            count, initializer=torch.set_num_threads, initargs=(cores // count,)
-        ) as pool:
-            yield pool, count
-    finally:
-        torch.set_num_threads(cores)
+    count = worker_count(eyes)
+    with sharing_pool(count) as pool:
+        yield pool, count
 
 
 @contextmanager

@@ -33,6 +33,7 @@ MAX_SLICE_PIXELS = 8192 * 4096
 MAX_SLICES = 4096
 MAX_PIXELS = 2**31
 
+_FOUND_IN_PIXELS = ("regions", "b_scans", "scale_bars")
 _MAIN_B_SCAN = 4  # times the area of the others, which are then its thumbnails
 _COLOUR_CHANNELS = (1, 2, 3, 4)
 _COLOUR_AXES = {3: (2,), 4: (3, 1, 0)}  # by the number of axes, likeliest first
@@ -161,7 +162,7 @@ class Scan:
             if own and not beats_file:
                 return self
             if isinstance(error, NoSpacing):
-                return replace(self, notes=(*self.notes, str(error)))
+                return self._with_facts(notes=(*self.notes, str(error)))
             raise
 
         used = other
@@ -187,7 +188,14 @@ class Scan:
             )
         if source == "scale bar" and self.scale_bars:
             notes.append(self.scale_bars.precision)
-        return replace(self, spacing=used, spacing_source=source, notes=tuple(notes))
+        return self._with_facts(spacing=used, spacing_source=source, notes=tuple(notes))
+
+    def _with_facts(self, **facts: Any) -> "Scan":
+        """Copy it, with what has already been found in its pixels."""
+        found = {name: value for name, value in vars(self).items() if name in _FOUND_IN_PIXELS}
+        copy = replace(self, **facts)
+        vars(copy).update(found)
+        return copy
 
 
 def check_layout(layout: object) -> None:

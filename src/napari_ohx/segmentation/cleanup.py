@@ -23,6 +23,7 @@ def clean_lesions(labels: np.ndarray, class_count: int, hole_sureness: float = 1
     had_hole = bool((labels == HOLE).any())
     if had_hole:
         _clean_holes(labels, class_count > FLUID, hole_sureness)
+    _settle_fluid_on_cysts(labels)
     for tissue in (CYST, FLUID):
         near = labels[bounding_box(labels == tissue)]
         numbers, areas = number_regions(near == tissue)
@@ -99,6 +100,19 @@ def _settle_cavities(labels: np.ndarray) -> None:
     is_hole[cavities[1:][hole[1:] & (labels[:-1] == BACKGROUND)]] = True
     inside = cavities > 0
     labels[inside] = np.where(is_hole[cavities[inside]], HOLE, FLUID)
+
+
+def _settle_fluid_on_cysts(labels: np.ndarray) -> None:
+    """Fluid lies on the RPE, so a piece that mostly rests on a cyst is part of that cyst."""
+    near = labels[bounding_box(labels == FLUID, margin=1)]
+    fluid = near == FLUID
+    if not fluid.any():
+        return
+    pieces, areas = number_regions(fluid)
+    is_floor = fluid[:-1] & ~fluid[1:]
+    floors = np.bincount(pieces[:-1][is_floor], minlength=len(areas))
+    on_cyst = np.bincount(pieces[:-1][is_floor & (near[1:] == CYST)], minlength=len(areas))
+    near[(2 * on_cyst > floors)[pieces]] = CYST
 
 
 def _absorb_debris(labels: np.ndarray) -> None:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 _aten = torch.ops.aten
+_SUMS_ONLY = [False, True, True]  # of the gradients for the features, the weight and the bias
 
 
 class GroupNorm(nn.GroupNorm):
@@ -43,15 +44,16 @@ class _Normalise(torch.autograd.Function):
         groups = means.shape[1]
 
         def for_each_channel(by_group: Tensor) -> Tensor:
-            return by_group.repeat_interleave(channels // groups, dim=-1)
+            return by_group.repeat_interleave(channels // groups)
 
         def group_mean(sums: Tensor) -> Tensor:
             return for_each_channel((sums * weight).view(groups, -1).mean(dim=1)) / (depth * width)
 
         to_features = torch.empty_like(features)
         to_weight, to_bias = torch.zeros(2, channels)
-        for number, (mean, gain) in enumerate(zip(*map(for_each_channel, (means, gains)))):
+        for number in range(len(features)):
             one = slice(number, number + 1)
+            mean, gain = for_each_channel(means[number]), for_each_channel(gains[number])
             _, weighted_sums, sums = _aten.native_batch_norm_backward(
                 gradients[one], features[one], weight, None, None, mean, gain, True, 0, _SUMS_ONLY
             )
@@ -64,9 +66,6 @@ class _Normalise(torch.autograd.Function):
             direct = _affine(gradients[one], weight * gain, torch.zeros(channels))
             torch.add(direct, through_statistics, out=to_features[one])
         return to_features, to_weight, to_bias, None, None
-
-
-_SUMS_ONLY = [False, True, True]
 
 
 def _affine(features: Tensor, scale: Tensor, shift: Tensor) -> Tensor:

@@ -1,7 +1,8 @@
 """Segmenting a stack a few slices at a time, in memory that does not grow with it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from napari_ohx.segmentation.evidence import Evidence, weigh_evidence
 from napari_ohx.segmentation.predictor import Predictor
 from napari_ohx.segmentation.preprocessing import GriddedSlice, InputStacks, Neighbours
 from napari_ohx.segmentation.scores import SliceScores, likeliest
+from napari_ohx.segmentation.threads import Result, map_side_by_side
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +25,8 @@ class SlicePrediction:
         The slice's place in its stack.
     image : GriddedSlice
         The slice as the network saw it.
-    is_close_to_next : bool
-        Whether the next slice was alike enough to be part of the input.
+    sources : tuple of int
+        The three slices of the input. A neighbour is among them only if it was alike enough.
     scores : SliceScores
         On the network's grid.
     evidence : Evidence
@@ -33,7 +35,7 @@ class SlicePrediction:
 
     index: int
     image: GriddedSlice
-    is_close_to_next: bool
+    sources: tuple[int, int, int]
     scores: SliceScores
     evidence: Evidence
 
@@ -48,17 +50,46 @@ class SlicePrediction:
         return self.scores.whole_on_scan(shape).softmax(dim=0).numpy()
 
 
+class _Input(NamedTuple):
+    number: int
+    image: GriddedSlice
+    sources: tuple[int, int, int]
+    channels: list[np.ndarray]
+
+
 def predict_slices(
     stack: np.ndarray | BScans, indices: Sequence[int], predictor: Predictor, neighbours: Neighbours
 ) -> Iterator[SlicePrediction]:
     """Yield the prediction for each of these slices in turn."""
+    return map_predictions(lambda found: found, stack, indices, predictor, neighbours)
+
+
+def map_predictions(
+    use: Callable[[SlicePrediction], Result],
+    stack: np.ndarray | BScans,
+    indices: Sequence[int],
+    predictor: Predictor,
+    neighbours: Neighbours,
+) -> Iterator[Result]:
+    """Yield what `use` makes of each slice's prediction. It may run on several threads at once."""
     inputs = InputStacks(stack, neighbours)
-    for start in range(0, len(indices), predictor.batch_size):
-        slices = []
-        stacks = []
-        for index in indices[start : start + predictor.batch_size]:
-            sources = inputs.sources(index)
-            stacks.append(inputs.z_scores(sources))
-            slices.append((index, inputs.gridded(index), index + 1 in sources))
-        for (index, image, is_close), scores in zip(slices, predictor.predict(stacks), strict=True):
-            yield SlicePrediction(index, image, is_close, scores, weigh_evidence(scores, image))
+
+    def input_for(index: int) -> _Input:
+        sources = inputs.sources(index)
+        return _Input(index, inputs.gridded(index), sources, inputs.z_scores(sources))
+
+    def predict(batch: list[_Input]) -> list[Result]:
+        results = []
+        all_scores = predictor.predict([given.channels for given in batch])
+        for (index, image, sources, _), scores in zip(batch, all_scores, strict=True):
+            evidence = weigh_evidence(scores, image)
+            results.append(use(SlicePrediction(index, image, sources, scores, evidence)))
+        return results
+
+    size = predictor.batch_size
+    batches = (
+        [input_for(index) for index in indices[start : start + size]]
+        for start in range(0, len(indices), size)
+    )
+    for results in map_side_by_side(predict, batches, predictor.workers_for(len(indices))):
+        yield from results

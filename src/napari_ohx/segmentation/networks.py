@@ -80,6 +80,16 @@ def _add_doubled(skip: Tensor, features: Tensor) -> Tensor:
     return interpolate(features, scale_factor=2).to(skip.dtype).add_(skip)
 
 
+def _unfold_cells(cells: Tensor) -> Tensor:
+    """Give each cell's channels to its 2 × 2 pixels, as `pixel_shuffle` does."""
+    if not (cells.is_cpu and torch.is_inference_mode_enabled()):
+        return pixel_shuffle(cells, 2)
+    # Moving both pixels of a row as one number is three times as quick, but has no gradient.
+    pair = torch.int32 if cells.element_size() == 2 else torch.int64
+    pairs = cells.permute(0, 2, 3, 1).contiguous().view(pair).unflatten(3, (-1, 2))
+    return pairs.permute(0, 3, 1, 4, 2).contiguous().flatten(2, 3).view(cells.dtype)
+
+
 class BandUNet(SegmentationNet):
     """A coarse U-Net that surveys the slice, and a shallow one that draws it at full resolution.
 
@@ -152,14 +162,14 @@ class BandUNet(SegmentationNet):
 
     def coarse_logits(self, context: Tensor) -> Tensor:
         """Return the survey's own logits, at a quarter of the resolution."""
-        return pixel_shuffle(self.survey_head(context), 2)
+        return _unfold_cells(self.survey_head(context))
 
     def fine_logits(self, stacks: Tensor, context: Tensor) -> Tensor:
         """Draw slices at full resolution, given their context."""
         half = self.detail_stem(stacks)
         quarter = _add_doubled(self.detail_down(half), self.from_survey(context))
         features = self.detail_up(_add_doubled(half, self.detail_middle(quarter)))
-        return pixel_shuffle(self.head(features), 2)
+        return _unfold_cells(self.head(features))
 
     def window_logits(self, stacks: Tensor, context: Tensor, rows: slice, columns: slice) -> Tensor:
         """Draw only some rows and columns, each given by `window`."""

@@ -15,9 +15,9 @@ from napari_ohx.segmentation.network_io import load_network
 from napari_ohx.segmentation.networks import BandUNet, SegmentationNet
 from napari_ohx.segmentation.preprocessing import GRID
 from napari_ohx.segmentation.scores import COARSE_STEP, SliceScores
+from napari_ohx.segmentation.threads import worker_count
 
 _GPU_BATCH = 16
-_CPU_BATCH = 4
 _SMALLEST_PROBABILITY = 1e-6
 _ABSENT_LOGIT = -1e4
 _POSSIBLE = 0.25  # the probability from which a tissue is worth a closer look
@@ -42,21 +42,21 @@ class Predictor:
         self.device = device
         self.dtype = dtype
         self.batch_size = 1
-        if isinstance(network, BandUNet):
-            self.batch_size = _GPU_BATCH if device.type == "cuda" else _CPU_BATCH
-        elif device.type == "cuda":
-            self.batch_size = _GPU_BATCH // 4
+        if device.type == "cuda":
+            self.batch_size = _GPU_BATCH if isinstance(network, BandUNet) else _GPU_BATCH // 4
         self.network = network
         network.fold_batch_norm()
         network.requires_grad_(False)
         network.to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    def workers_for(self, jobs: int) -> int:
+        """Say how many jobs to run side by side. A large network fills the cores by itself."""
+        is_small = isinstance(self.network, BandUNet)
+        return worker_count(jobs) if is_small and self.device.type == "cpu" else 1
+
     @torch.inference_mode()
     def predict(self, stacks: Sequence[Sequence[np.ndarray]]) -> list[SliceScores]:
         """Score the middle slice of each stack of three slices' z-scores."""
-        if self.device.type == "cpu" and len(stacks) > 1:
-            # In turn, the weights stay in the cache, and no slice sways another's rounding.
-            return [self.predict([stack])[0] for stack in stacks]
         inputs = torch.empty((len(stacks), 3, GRID, GRID), dtype=self.dtype)
         for number, stack in enumerate(stacks):
             for channel, z_scores in enumerate(stack):

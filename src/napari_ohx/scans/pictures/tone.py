@@ -70,8 +70,7 @@ def _power_of(levels: np.ndarray) -> float:
 
 def to_8_bits(image: np.ndarray) -> np.ndarray:
     """Stretch one grey slice to 8 bits, whatever its type and range."""
-    values = image.astype(np.float32)
-    sample = values[::4, ::4]
+    sample = image[::4, ::4].astype(np.float32)
     sample = sample[np.isfinite(sample)]
     if not sample.size:
         return np.zeros(image.shape, np.uint8)
@@ -79,6 +78,9 @@ def to_8_bits(image: np.ndarray) -> np.ndarray:
     low, high = np.percentile(sample, (0.05, 99.95), method="nearest")
     if high <= low:
         return np.zeros(image.shape, np.uint8)
+    if image.dtype == np.uint8 and (low, high) == (0, 255):
+        return image.copy()
+    values = image.astype(np.float32)
     if image.dtype.kind == "f":
         np.nan_to_num(values, copy=False, nan=low, posinf=high, neginf=low)
     values -= low
