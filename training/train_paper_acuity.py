@@ -1,6 +1,6 @@
 """Train the acuity paper's three models, ship them, and print its Tables 3 and 4 with our figures.
 
-    python -m training.train_paper_acuity [--cnn-runs 10] [--cnn-cross-validation] [--plan-only]
+    python -m training.train_paper_acuity [--cnn-runs 10] [--cnn-cross-validation]
 
 The shipped CNN learns only from patients outside the paper. The first two options also train it as
 the paper does. Finished runs are kept in runs/cnn, and are not repeated.
@@ -101,10 +101,7 @@ def main(
     ] = False,
     patience: Annotated[
         int, typer.Option(help="Checks without a gain before such a run stops; 20 never does.")
-    ] = 20,
-    plan_only: Annotated[
-        bool, typer.Option(help="Stop once runs/cnn is ready for training.acuity.cnn_queue.")
-    ] = False,
+    ] = cnn_plan.FULL_PATIENCE,
     plot: Path = RUNS / "acuity-curves.png",
 ) -> None:
     cohort, _ = read_records()
@@ -113,8 +110,6 @@ def main(
     held_out = cnn_plan.held_out_runs(cohort, cnn_runs, patience)
     crossed = cnn_plan.cross_validation_runs(cohort, patience) if cnn_cross_validation else []
     cnn_plan.write_plan(FOLDER, [*ours, *held_out, *crossed])
-    if plan_only:
-        return
     run_queue(FOLDER)
     ship_cnn(others, ours)
     cohort = read_cohort(load_network(CNN_WEIGHTS), cohort)

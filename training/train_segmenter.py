@@ -7,6 +7,7 @@ Run it again to resume. docs/training.md gives the rounds that made the shipped 
 """
 
 import multiprocessing
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,6 +25,7 @@ from napari_ohx.learning.recipes import Recipe, find_recipe
 from napari_ohx.progress import Cancelled
 from napari_ohx.segmentation.model_file import find_model
 from napari_ohx.terminal import exit_on_user_error, progress_bar
+from training.cache import UNFINISHED
 from training.datasets import SYNTHETIC_COUNT, training_examples, validation_examples
 from training.pack import training_scans
 
@@ -82,8 +84,11 @@ def main(
         worker.start()
     for worker in workers:
         worker.join()
-    if any(worker.exitcode for worker in workers):
-        raise OhxError("Not every recipe finished: see above.")
+    statuses = {worker.exitcode for worker in workers} - {0}
+    if statuses == {UNFINISHED}:
+        sys.exit(UNFINISHED)
+    if statuses:
+        raise OhxError("A recipe failed: see above.")
 
 
 def _train(
@@ -110,8 +115,8 @@ def _train(
             )
         except Cancelled:
             print(f"{folder} is not finished: run the same command again.")
-        else:
-            print(model)
+            sys.exit(UNFINISHED)
+        print(model)
 
 
 if __name__ == "__main__":

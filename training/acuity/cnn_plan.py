@@ -15,6 +15,9 @@ from training.acuity.cnn import Run
 from training.acuity.cnn_queue import PLAN_FILE, SCANS_FILE, result_path
 from training.acuity.records import folds, hole_and_rim, segmented_scans
 
+FULL_PATIENCE = 20
+"""So many checks without a gain that no run stops early."""
+
 
 def paper_run(name: str, seed: int, patience: int, *parts: pd.DataFrame) -> Run:
     """Plan one run of the paper's protocol, from its training, validation and test patients."""
@@ -46,6 +49,14 @@ def cross_validation_runs(cohort: pd.DataFrame, patience: int) -> list[Run]:
             parts = (fitted, held_out[watched], held_out[tested])
             runs.append(paper_run(f"paper-fold-{tested}-{watched}", tested, patience, *parts))
     return runs
+
+
+def paper_protocol(cohort: pd.DataFrame) -> list[Run]:
+    """Plan all 110 of the paper's runs."""
+    return [
+        *held_out_runs(cohort, 10, FULL_PATIENCE),
+        *cross_validation_runs(cohort, FULL_PATIENCE),
+    ]
 
 
 def write_plan(folder: Path, runs: list[Run]) -> None:

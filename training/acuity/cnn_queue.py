@@ -1,13 +1,14 @@
 """Run the trainings that a folder plans, several at a time, leaving out those that are done.
 
-    python -m training.acuity.cnn_queue runs/cnn --workers 4 --seconds 540
+    python -m training.acuity.cnn_queue runs/gpu/cnn --workers 4 --seconds 540
 
-`training.train_paper_acuity --plan-only` makes the folder, which is all the data that this needs.
+`training.on_gpu pack` makes the folder, which is all the data that this needs.
 """
 
 import argparse
 import json
 import multiprocessing
+import sys
 import time
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,7 @@ import torch
 
 from napari_ohx.files import atomic_write
 from training.acuity.cnn import Run, Scans, predict, save_network, train
+from training.cache import UNFINISHED
 
 SCANS_FILE = "scans.npz"
 PLAN_FILE = "plan.json"
@@ -55,8 +57,8 @@ def _carry_out(run: Run, folder: Path) -> str:
     return run.name
 
 
-def run_queue(folder: Path, workers: int = 1, seconds: float | None = None) -> None:
-    """Run what is left of a folder's plan, in its order, until it is done or the time is up."""
+def run_queue(folder: Path, workers: int = 1, seconds: float | None = None) -> bool:
+    """Run what is left of a folder's plan, in its order. Return whether the time was enough."""
     started = time.monotonic()
     runs = [Run(**fields) for fields in json.loads((folder / PLAN_FILE).read_text())]
     waiting = [run for run in runs if not result_path(folder, run.name).exists()]
@@ -66,13 +68,14 @@ def run_queue(folder: Path, workers: int = 1, seconds: float | None = None) -> N
             pending.wait(left)
             if not pending.ready():
                 print("The time is up. Run this again to go on.")
-                return
+                return False
             print(f"{time.monotonic() - started:5.0f} s  {pending.get()}", flush=True)
+    return True
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=run_queue.__doc__)  # a bare machine has this
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--seconds", type=float)
-    run_queue(**vars(parser.parse_args()))
+    sys.exit(0 if run_queue(**vars(parser.parse_args())) else UNFINISHED)

@@ -179,6 +179,9 @@ RECIPES = {
     ),
     "teacher": replace(_FAST, architecture="band-large", learning_rate=2.5e-3),
     "unet48": _UNET48,
+    "unet48-gpu": replace(
+        _UNET48, batches=((10, 512, 256), (10, 512, 256), (5, 512, 512)), epochs=20
+    ),
 }
 
 
