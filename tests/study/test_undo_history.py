@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_ohx.measurement.calipers import Caliper
+from napari_ohx.study.grading import answers_in
 from napari_ohx.study.undo_history import UndoHistory
 
 
@@ -81,3 +82,18 @@ def test_carrying_spares_a_slice_that_was_worked_on_during_the_preview(segmented
     meanwhile = edited(segmented, "stroke", 1, 9).with_accepted(3, "Ana")
     proposal = painted(segmented, 1, 5) | painted(segmented, 3, 5)
     assert seen(meanwhile.with_carried(proposal, segmented, "Ana")) == seen(meanwhile)
+
+
+def test_undoing_a_taken_reading_brings_back_the_answers_but_for_those_changed_since(segmented):
+    own = segmented.with_typed({"graded_traction": "yes", "graded_comment": "mine"})
+    other = edited(segmented, "stroke", 0, 5)
+    other = other.with_typed({"graded_membrane": "yes", "graded_comment": "theirs"})
+    taken = own.taking_over(other, "Cleo")
+    history = UndoHistory()
+    history.note(own, taken)
+
+    undone, _ = history.undo(taken.with_typed({"graded_comment": "later"}), "Cleo")
+    assert seen(undone) == seen(own)
+    assert answers_in(undone.details) == {"graded_traction": "yes", "graded_comment": "later"}
+    redone, _ = history.redo(undone, "Cleo")
+    assert answers_in(redone.details) == {"graded_membrane": "yes", "graded_comment": "later"}

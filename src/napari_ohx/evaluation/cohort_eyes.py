@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from napari_ohx.errors import OhxError
 from napari_ohx.evaluation.scores import dice, iou
 from napari_ohx.explanation.lesion import TARGETS
 from napari_ohx.pipeline.explaining import explain_each, lesions_of
-from napari_ohx.pipeline.segmenting import Cleanup, segment
+from napari_ohx.pipeline.segmenting import Cleanup, cleanup_in, segment
 from napari_ohx.progress import Progress
 from napari_ohx.scans.scan import Scan
 from napari_ohx.segmentation.model_file import ModelFile, find_model
@@ -86,7 +86,7 @@ def analysed_eyes(
             read_scan=own.scan,
             model=model or case.model.name_or_path,
             model_sha256=case.model.sha256,
-            cleanup=cast(Cleanup, case.settings["cleanup"]),
+            cleanup=cleanup_in(case.settings),
             ungradable_slices=frozenset(
                 index for index, found in enumerate(case.slices) if found.state == "ungradable"
             ),

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from napari_ohx.errors import OhxError
 from napari_ohx.explanation.lesion import TARGETS, Explanation, Lesion, Mode, explain_lesion
-from napari_ohx.pipeline.segmenting import load_torch, neighbours_for
+from napari_ohx.pipeline.segmenting import cleanup_in, load_torch, neighbours_for
 from napari_ohx.progress import Progress, part_of, silent
 from napari_ohx.scans.pictures.b_scan_region import Region
 from napari_ohx.scans.scan import Layout, Scan, as_scan, as_stack
@@ -256,7 +256,7 @@ def _lesions(
             mode=mode,
             model=model,
             region=region,
-            neighbours=neighbours_for(layout, settings.get("cleanup", "default")),
+            neighbours=neighbours_for(layout, cleanup_in(settings)),
             at=at,
         )
         for index, labels, mode in slices

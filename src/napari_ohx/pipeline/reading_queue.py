@@ -7,9 +7,8 @@ from napari_ohx.errors import OhxError
 from napari_ohx.home import unsaved_folder
 from napari_ohx.pipeline.queue_groups import in_review_order
 from napari_ohx.pipeline.reading_pairs import ScanReadings, is_read_by, study_readings
-from napari_ohx.pipeline.rerunning import cleanup_of
 from napari_ohx.pipeline.review_queue import QueueItem, queue_of, results_in
-from napari_ohx.pipeline.segmenting import segment
+from napari_ohx.pipeline.segmenting import cleanup_in, segment
 from napari_ohx.progress import Progress, silent
 from napari_ohx.scans.scan import Scan
 from napari_ohx.segmentation.model_file import OWN
@@ -120,4 +119,6 @@ def _as_the_model_left_it(result: Case, scan: Scan) -> Case:
     model: Path | str = "fast"
     if result.model and result.model.architecture != OWN and result.model.path.exists():
         model = result.model.path
-    return case.with_result(segment(scan, model, slices=edited, cleanup=cleanup_of(result)))
+    return case.with_result(
+        segment(scan, model, slices=edited, cleanup=cleanup_in(result.settings))
+    )

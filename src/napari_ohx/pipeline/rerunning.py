@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 from napari_ohx.errors import OhxError, first_line
-from napari_ohx.pipeline.segmenting import Cleanup, segment
+from napari_ohx.pipeline.segmenting import cleanup_in, segment
 from napari_ohx.progress import Progress, silent
 from napari_ohx.segmentation.model_file import find_model
 from napari_ohx.storage.case_folder import CaseFolder
@@ -47,15 +46,11 @@ def rerun_waiting(
     return [f"{len(changed)} waiting scan(s) now have {Path(model).stem}'s labels.", *remarks]
 
 
-def cleanup_of(case: Case) -> Cleanup:
-    return cast(Cleanup, case.settings.get("cleanup", "default"))
-
-
 def _rerun(folder: CaseFolder, model: str | Path, device: str) -> bool:
     old = folder.load()
     if old.has_work:
         return False
-    result = segment(folder.read_scan(old), model, cleanup=cleanup_of(old), device=device)
+    result = segment(folder.read_scan(old), model, cleanup=cleanup_in(old.settings), device=device)
     if result.refusal:
         raise OhxError(result.refusal)
     case = Case.blank(old.scan, old.spacing, old.spacing_source).with_result(result)

@@ -1,6 +1,7 @@
 """grading.toml, in which a study changes its grading form and its rules for a second reading."""
 
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -45,7 +46,12 @@ def grading_file_of(study: Path) -> Path:
 def _read_parts(path: Path) -> dict[str, Any]:
     if path.stat().st_size > _MOST_BYTES:
         raise ValueError(f"It is over {_MOST_BYTES // 1000} kB.")
-    return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    return _parsed(path.read_text(encoding="utf-8-sig"))
+
+
+@lru_cache(maxsize=4)
+def _parsed(text: str) -> dict[str, Any]:
+    return tomllib.loads(text)
 
 
 def _as_rules(parts: dict[str, Any]) -> GradingRules:

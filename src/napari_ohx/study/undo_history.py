@@ -7,6 +7,8 @@ import numpy as np
 
 from napari_ohx.study.case import Case
 from napari_ohx.study.case_slice import CaseSlice, History
+from napari_ohx.study.details import VisitDetails
+from napari_ohx.study.grading import answers_in
 
 _MOST_STEPS = 200
 
@@ -41,25 +43,43 @@ class _SliceChange:
         return earlier
 
 
-Step = dict[int, _SliceChange]
+@dataclass(frozen=True, eq=False)
+class _Step:
+    """Changes to slices. Taking over another reading changes the form's answers with them."""
+
+    slices: dict[int, _SliceChange]
+    details_before: VisitDetails
+    details_after: VisitDetails
+
+    def reversed(self) -> "_Step":
+        slices = {index: change.reversed() for index, change in self.slices.items()}
+        return _Step(slices, self.details_after, self.details_before)
+
+    def with_answers_taken_back(self, details: VisitDetails) -> VisitDetails:
+        """An answer that has been changed since stays."""
+        before, after, now = map(answers_in, (self.details_before, self.details_after, details))
+        changed = [name for name in before | after if before.get(name) != after.get(name)]
+        return details.with_typed(
+            {name: before.get(name, "") for name in changed if now.get(name) == after.get(name)}
+        )
 
 
 class UndoHistory:
     """It holds no case, so it is cheap to keep for an eye that has been put away."""
 
     def __init__(self) -> None:
-        self._done: deque[Step] = deque(maxlen=_MOST_STEPS)
-        self._undone: deque[Step] = deque()
+        self._done: deque[_Step] = deque(maxlen=_MOST_STEPS)
+        self._undone: deque[_Step] = deque()
 
     def note(self, before: Case, after: Case) -> None:
-        """Make one step of the difference, if labels or calipers differ."""
-        step = {
+        """Make one step of the difference, if labels, calipers or answers differ."""
+        slices = {
             index: _SliceChange.between(old, new)
             for index, (old, new) in enumerate(zip(before.slices, after.slices, strict=True))
             if _is_undoable(old, new)
         }
-        if step:
-            self._done.append(step)
+        if slices or answers_in(before.details) != answers_in(after.details):
+            self._done.append(_Step(slices, before.details, after.details))
             self._undone.clear()
 
     def undo(self, case: Case, grader: str) -> tuple[Case, list[int]]:
@@ -75,7 +95,8 @@ class UndoHistory:
         predicted = now.history.prediction.checksum if now.history.prediction else None
         labels = now.labels
         checksum = now.checksum
-        for change in (step[index] for step in reversed(self._done) if index in step):
+        changes = (step.slices[index] for step in reversed(self._done) if index in step.slices)
+        for change in changes:
             if checksum == predicted or checksum != change.after.checksum:
                 break
             labels = change.taken_back(labels)
@@ -83,22 +104,23 @@ class UndoHistory:
         return labels
 
     def _take_back(
-        self, source: deque[Step], other: deque[Step], case: Case, grader: str
+        self, source: deque[_Step], other: deque[_Step], case: Case, grader: str
     ) -> tuple[Case, list[int]]:
         if not source:
             return case, []
         step = source.pop()
-        if not all(_fits(change.after, case.slices[index]) for index, change in step.items()):
+        slices = step.slices
+        if not all(_fits(change.after, case.slices[index]) for index, change in slices.items()):
             # Someone else has saved the case meanwhile. Old pixels must not be mixed into theirs.
             source.clear()
             other.clear()
             return case, []
-        other.append({index: change.reversed() for index, change in step.items()})
-        labels = {index: step[index].taken_back(case.slices[index].labels) for index in step}
+        other.append(step.reversed())
+        labels = {index: slices[index].taken_back(case.slices[index].labels) for index in slices}
         case = case.with_slice_labels(labels, grader)
-        for index, change in step.items():
+        for index, change in slices.items():
             case = case.with_marks_of(index, change.before.history)
-        return case, list(step)
+        return case.with_details(step.with_answers_taken_back(case.details)), list(slices)
 
 
 def _is_undoable(old: CaseSlice, new: CaseSlice) -> bool:

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from napari_ohx.evaluation.summary.eyes import StudyEyes
 from napari_ohx.evaluation.summary.readings import GraderAgreement
+from napari_ohx.pipeline.segmenting import cleanup_in
 from napari_ohx.scans.spacing import SOURCE_TITLES
 from napari_ohx.segmentation.model_file import SHIPPED_MODELS
 from napari_ohx.storage.case_file import CaseFile, StoredModel, software
@@ -85,7 +86,7 @@ def _models(case: CaseFile) -> str:
     if case.model is None:
         return "graders alone"
     words = " and ".join(map(_model, [*case.earlier_models, case.model]))
-    cleanup = case.settings.get("cleanup", "default")
+    cleanup = cleanup_in(case.settings)
     if cleanup == "default":
         return words
     return f"{words} with {'no' if cleanup == 'none' else 'the published'} clean-up"

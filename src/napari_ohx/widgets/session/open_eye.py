@@ -245,6 +245,8 @@ class OpenEye(QObject):
             self.changed.emit(self)
         else:
             self._keep(self.case.with_details(details))
+        if self._at_last_step:  # or undoing the next stroke would take back what was typed
+            self._at_last_step = self._at_last_step.with_details(details)
 
     def merge_details(self, before: VisitDetails, after: VisitDetails) -> None:
         """Take what a job made of the details, and keep what has been typed since it began."""
