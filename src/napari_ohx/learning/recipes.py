@@ -220,8 +220,11 @@ def fine_tuning_recipe(architecture: str, classes: tuple[int, ...]) -> Recipe:
         return recipe
     # From a trained start, AdamW's many small steps gain as much in a minute as Muon's dear ones.
     windows = ((2, 256, 256), (3, 256, 192), (1, 320, 384))
-    if architecture == "band":  # it is scored at full resolution, so each pixel costs more
+    if architecture == "band":
+        # It is scored at full resolution, so each pixel costs more.
         windows = ((2, 256, 192), (2, 192, 192), (1, 256, 384))
+        # It seldom sees a mirror image in use, so it may learn on which side an artefact lies.
+        recipe = replace(recipe, augmentation=replace(gentle, flip_chance=0))
     return replace(recipe, optimiser="adamw", learning_rate=1.5e-3, batches=windows)
 
 
