@@ -19,7 +19,12 @@ def dense():
 
 @pytest.mark.parametrize("spoiling", SPOILINGS)
 def test_correcting_every_fifth_slice_wins_back_most_of_the_lost_dice(dense, spoiling):
-    assert share_won_back(dense, spoiling) > 0.8
+    tissue, spoil = SPOILINGS[spoiling]
+    assert share_won_back(dense, tissue, spoil(dense.labels)) > 0.8
+
+
+def test_carrying_improves_on_the_models_own_cysts(dense):
+    assert share_won_back(dense, CYST, ohx.segment(dense.scan).labels) > 0
 
 
 def without_choroid(dense, corrected):

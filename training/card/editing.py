@@ -162,10 +162,8 @@ SPOILINGS = {
 }
 
 
-def share_won_back(phantom: Phantom, spoiling: str) -> float:
+def share_won_back(phantom: Phantom, tissue: int, spoilt: np.ndarray) -> float:
     """Correct every fifth slice, carry that, and score the other slices alone."""
-    tissue, spoil = SPOILINGS[spoiling]
-    spoilt = spoil(phantom.labels)
     corrected = list(range(0, len(spoilt), _CORRECTED_EVERY))
     labels = spoilt.copy()
     labels[corrected] = phantom.labels[corrected]
@@ -179,7 +177,13 @@ def share_won_back(phantom: Phantom, spoiling: str) -> float:
 def carrying(model: str, split: Split) -> Iterator[Figure]:
     first = 0 if split == "validation" else 100
     phantoms = [dense_phantom(seed) for seed in range(first, first + 8)]
-    for spoiling in SPOILINGS:
-        shares = np.array([share_won_back(phantom, spoiling) for phantom in phantoms])
+    starts = {
+        name: (tissue, [spoil(phantom.labels) for phantom in phantoms])
+        for name, (tissue, spoil) in SPOILINGS.items()
+    }
+    starts["the model's own cysts"] = CYST, [ohx.segment(p.scan, model).labels for p in phantoms]
+    for spoiling, (tissue, all_spoilt) in starts.items():
+        pairs = zip(phantoms, all_spoilt, strict=True)
+        shares = np.array([share_won_back(phantom, tissue, spoilt) for phantom, spoilt in pairs])
         name = f"Lost Dice won back by carrying, {spoiling}"
         yield estimate(name, np.mean, shares[np.isfinite(shares)], digits=2)

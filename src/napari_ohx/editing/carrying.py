@@ -6,18 +6,17 @@ edges. Only what is wrong in the way that the corrected slice was is changed.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import scipy
 from PIL import Image
 
-from napari_ohx.editing.appearance import lesion_evidence
+from napari_ohx.editing.appearance import lesion_evidence, look_at
 from napari_ohx.progress import Progress, silent
 from napari_ohx.scans.regions import bounding_box, number_regions
 from napari_ohx.scans.scan import Scan
 from napari_ohx.scans.tissue import CYST, LESIONS, RETINA
-from napari_ohx.segmentation.preprocessing import standardise
 
 USUAL_REACH = 2
 """How many slices an edit is carried, each way."""
@@ -33,15 +32,15 @@ _COLUMN_STEP = 8
 
 @dataclass(frozen=True, eq=False)
 class _Source:
-    """A corrected slice, laid over another. Each array is of the B-scan's shape."""
+    """A corrected slice, laid over another. Each array covers the B-scan."""
 
     weight: float
-    grey: np.ndarray
+    look: np.ndarray
     before: np.ndarray
     after: np.ndarray
 
     def within(self, box: tuple[slice, ...]) -> "_Source":
-        return _Source(self.weight, self.grey[box], self.before[box], self.after[box])
+        return _Source(self.weight, self.look[box], self.before[box], self.after[box])
 
 
 def carry_edits(
@@ -76,19 +75,19 @@ def carry_edits(
     """
     region = scan.region
     plan = _plan(len(labels), before.keys(), keep, reach)
-    z_scores = lru_cache(maxsize=3)(lambda index: standardise(scan.b_scans[index]))
+    look_of = lru_cache(maxsize=3)(partial(look_at, scan.b_scans))
     carried = {}
     for done, (index, weights) in enumerate(plan.items()):
         progress(done, len(plan))
-        grey = z_scores(index)
+        look = look_of(index)
         sources = []
         for at, weight in weights.items():
-            rows = _rows_to_match(z_scores(at), grey)
-            layers = (z_scores(at), region.of(before[at]), region.of(labels[at]))
-            moved = (np.take_along_axis(layer, rows, axis=0) for layer in layers)
+            rows = _rows_to_match(look_of(at)[..., 0], look[..., 0])
+            layers = (look_of(at), region.of(before[at]), region.of(labels[at]))
+            moved = (layer[rows, np.arange(rows.shape[1])] for layer in layers)
             sources.append(_Source(weight, *moved))
         new = labels[index].copy()
-        _carry_into(region.of(new), grey, sources)
+        _carry_into(region.of(new), look, sources)
         if not np.array_equal(new, labels[index]):
             carried[index] = new
     return carried
@@ -130,14 +129,14 @@ def _rows_to_match(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     return (np.arange(depth)[:, None] + by_column.round().astype(int)).clip(0, depth - 1)
 
 
-def _carry_into(labels: np.ndarray, grey: np.ndarray, sources: list[_Source]) -> None:
+def _carry_into(labels: np.ndarray, look: np.ndarray, sources: list[_Source]) -> None:
     edited = np.any([source.before != source.after for source in sources], axis=0)
     if not edited.any():
         return
     box = bounding_box(edited, margin=_REACH_PX + int(_FARTHEST_PX))
     sources = [source.within(box) for source in sources]
     present = labels[box]
-    proposal = _likeliest_labels(grey[box], sources)
+    proposal = _likeliest_labels(look[box], sources)
 
     changes = np.zeros(present.shape, bool)
     for (was, now), same_edit in _edits_by_kind(sources).items():
@@ -164,7 +163,7 @@ def _widened(mask: np.ndarray, reach_px: int) -> np.ndarray:
     return scipy.ndimage.maximum_filter(mask, 2 * reach_px + 1)
 
 
-def _likeliest_labels(grey: np.ndarray, sources: list[_Source]) -> np.ndarray:
+def _likeliest_labels(look: np.ndarray, sources: list[_Source]) -> np.ndarray:
     """Blend the sources' outlines, and let the picture say where a lesion meets the retina."""
     values = np.unique([source.after for source in sources])
     depths = [
@@ -172,13 +171,13 @@ def _likeliest_labels(grey: np.ndarray, sources: list[_Source]) -> np.ndarray:
         for value in values
     ]
     labels = values[np.argmax(depths, axis=0)]
-    examples = [(source.grey, source.after) for source in sources]
+    examples = [(source.look, source.after) for source in sources]
     for value, depth in zip(values, depths, strict=True):
         if value not in LESIONS:
             continue
         if value == CYST:
             depth = _CYST_SURENESS_PX * np.tanh(depth / _CYST_SURENESS_PX)
-        is_lesion = depth + _PX_PER_LOGIT * lesion_evidence(grey, value, examples) > 0
+        is_lesion = depth + _PX_PER_LOGIT * lesion_evidence(look, value, examples) > 0
         labels[(labels == value) & ~is_lesion] = RETINA
         labels[(labels == RETINA) & is_lesion] = value
     return labels

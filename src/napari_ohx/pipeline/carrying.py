@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_ohx.editing.carrying import carry_edits
 from napari_ohx.errors import OhxError
+from napari_ohx.pipeline.segmenting import load_torch
 from napari_ohx.progress import Progress, silent
 from napari_ohx.scans.scan import Scan
 from napari_ohx.study.case import Case
@@ -41,4 +42,5 @@ def propose_carried(
         if case_slice.is_checked or case_slice.state in ("ungradable", "refused")
     ]
     labels = [case_slice.labels for case_slice in case.slices]
+    load_torch()
     return carry_edits(scan, labels, before, keep=settled, reach=reach, progress=progress)
