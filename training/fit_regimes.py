@@ -6,6 +6,7 @@ GT mode is fitted on the training masks, which are model-labelled but for the Ke
 """
 
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -20,13 +21,20 @@ from training.known_labels import certain_labels
 from training.pack import training_scans
 
 
-def main(model: str = "fast", lesions_each: int = 100, pack: Path | None = None) -> None:
+def main(
+    model: str = "fast",
+    lesions_each: int = 100,
+    every: Annotated[int, typer.Option(help="Look for lesions in every nth scan.")] = 2,
+    gt: Annotated[bool, typer.Option(help="Fit GT mode too.")] = True,
+    pack: Path | None = None,
+) -> None:
     lesions = []
-    for found in training_scans(pack)[::2]:  # half of them hold lesions enough
+    for found in training_scans(pack)[::every]:
         scan = Scan(found.image)
         result = segment(scan, model)
         lesions += lesions_of(scan, result)
-        lesions += lesions_of(scan, result, certain_labels(found.allowed))
+        if gt:
+            lesions += lesions_of(scan, result, certain_labels(found.allowed))
     with progress_bar("Explaining") as progress:
         fits = fit_regimes(find_model(model), lesions, lesions_each, progress=progress)
     for (target, mode), fit in fits.items():
