@@ -1,33 +1,47 @@
 """Set a trained network's threshold for cysts on the validation scans, and put it in the package.
 
-python -m training.ship_model runs/fast/model.safetensors fast [--pack runs/pack.zip]
+python -m training.ship_model runs/fast/model.safetensors fast [--mean-with EARLIER] [--pack PACK]
 """
 
-import json
+from copy import deepcopy
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import torch
 import typer
-from safetensors import safe_open
 
 from napari_ohx.evaluation.scores import dice
 from napari_ohx.learning.examples import any_of
 from napari_ohx.scans.tissue import CYST
+from napari_ohx.segmentation.devices import choose_device, fastest_dtype
 from napari_ohx.segmentation.inference import predict_slices
-from napari_ohx.segmentation.model_file import find_model, model_path
+from napari_ohx.segmentation.model_file import find_model, model_path, training_record
 from napari_ohx.segmentation.network_io import load_network, save_network
-from napari_ohx.segmentation.predictor import load_predictor
+from napari_ohx.segmentation.predictor import Predictor
 from napari_ohx.terminal import exit_on_user_error
 from training.pack import training_scans
 
 _SHIFTS = np.arange(0, 3.1, 0.5)  # of the cyst's logit
-_TIE = 0.003  # of Dice; among shifts that score alike, the least invents the fewest specks
+_TIE = 0.01  # of Dice, on a dozen scans; of shifts that tie, the least invents fewest specks
 
 
-def main(trained: Path, name: str, pack: Path | None = None) -> None:
+def main(
+    trained: Path,
+    name: str,
+    mean_with: Annotated[
+        Path | None, typer.Option(help="The model that it started from, to average with.")
+    ] = None,
+    pack: Path | None = None,
+) -> None:
     model = find_model(trained)
-    predictor = load_predictor(model, "auto")
+    network = load_network(model)
+    if mean_with:
+        earlier = load_network(find_model(mean_with)).state_dict()
+        later = network.state_dict()
+        network.load_state_dict({key: (earlier[key] + later[key]) / 2 for key in later})
+    device = choose_device()
+    predictor = Predictor(deepcopy(network), device, fastest_dtype(device))
     scores = []
     for scan in training_scans(pack):
         traced = scan.allowed == any_of(CYST)
@@ -40,13 +54,12 @@ def main(trained: Path, name: str, pack: Path | None = None) -> None:
     shift = float(_SHIFTS[np.argmax(means >= means.max() - _TIE)])
     print(f"Cyst Dice on {len(scores)} scans, by shift: {means.round(3)}. Taking {shift}.")
 
-    network = load_network(model)
     with torch.no_grad():
         assert network.head.bias is not None
         network.head.bias.view(len(network.classes), -1)[network.classes.index(CYST)] += shift
-    with safe_open(trained, "numpy") as opened:
-        record = json.loads(opened.metadata()["napari-ohx"])["training"]
-    save_network(model_path(name), network, model.architecture, record | {"cyst_shift": shift})
+    record = training_record(trained)
+    record |= {"cyst_shift": shift, "is_mean_with_its_start": mean_with is not None}
+    save_network(model_path(name), network, model.architecture, record)
 
 
 if __name__ == "__main__":

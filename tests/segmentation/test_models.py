@@ -8,10 +8,11 @@ from safetensors.numpy import save_file
 from scipy import ndimage
 
 import napari_ohx as ohx
+from napari_ohx.scans.phantom import Eye, Optics, make_phantom
 from napari_ohx.segmentation import devices
 from napari_ohx.segmentation.inference import predict_slices
 from napari_ohx.segmentation.model_file import find_model, write_model
-from napari_ohx.segmentation.network_io import load_network
+from napari_ohx.segmentation.network_io import load_network, save_network
 from napari_ohx.segmentation.networks import ARCHITECTURES
 from napari_ohx.segmentation.predictor import Predictor, load_predictor
 from napari_ohx.segmentation.preprocessing import GriddedSlice
@@ -74,7 +75,7 @@ def test_the_band_is_drawn_as_the_whole_slice_would_be(healthy):
 def test_a_batch_as_a_gpu_gets_it_gives_each_slice_its_own_result(b_scan, healthy):
     predictor = load_predictor(find_model("fast"), "cpu", torch.float32)
     stacks = [[GriddedSlice(scan).z_scores] * 3 for scan in (b_scan, np.roll(healthy, 80, axis=0))]
-    together = predictor._predict_bands(predictor.network, torch.from_numpy(np.array(stacks)))
+    together = predictor.predict(stacks)
     for batched, alone in zip(together, predictor.predict(stacks), strict=True):
         assert (batched.top, batched.bottom) == (alone.top, alone.bottom)
         differs = (batched.fine.argmax(dim=0) == 1) != (alone.fine.argmax(dim=0) == 1)
@@ -87,6 +88,27 @@ def test_only_a_doubtful_hole_is_looked_at_again_in_a_mirror(b_scan, healthy):
     results = [ohx.segment(scan) for scan in (healthy, b_scan, doubtful)]
     mirrored = [result.evidence[0].mirror_disagreement > 0 for result in results]
     assert mirrored == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("flip_chance", "has_neighbours", "is_averaged"),
+    [(0.5, False, True), (0.5, True, False), (0, False, False)],
+)
+def test_doubtful_cysts_are_averaged_with_the_mirror_image_if_alone_and_it_fits_the_model(
+    tmp_path, flip_chance, has_neighbours, is_averaged
+):
+    path = tmp_path / "model.safetensors"
+    record = {"recipe": {"augmentation": {"flip_chance": flip_chance}}}
+    save_network(path, load_network(find_model("fast")), "band", record)
+    predictor = load_predictor(find_model(path), "cpu", torch.float32)
+    optics = Optics(speckle=0.35, noise=0.2)
+    scan = make_phantom(Eye(fovea="intact", cysts=1), optics, shape=(1, 496, 512)).scan
+    z_scores = GriddedSlice(scan.data[0]).z_scores
+    neighbour = z_scores.copy() if has_neighbours else z_scores
+    (scores,) = predictor.predict([[neighbour, z_scores, neighbour]])
+    straight = predictor.network(torch.from_numpy(np.array([[z_scores] * 3])))[0]
+    shifts = (scores.fine - straight[:, scores.top : scores.bottom])[:, 24:-24].abs()
+    assert (shifts.max() > 0.01) == is_averaged
 
 
 def test_other_files_are_refused_as_models(tmp_path):

@@ -194,7 +194,7 @@ def finetune(
             progress=within(progress, 8, 99),
         )
         network = load_network(find_model(draft))
-        save_network(draft, network, start.architecture, {}, bscan_check)
+        save_network(draft, network, start.architecture, {"recipe": asdict(recipe)}, bscan_check)
         held_out = _tried_with(find_model(draft), held_out, device, within(progress, 99, 100))
     overall = score(held_out, "all")
     before = {name: scores.before for name, scores in overall.items()}

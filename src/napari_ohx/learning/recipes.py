@@ -223,7 +223,7 @@ def fine_tuning_recipe(architecture: str, classes: tuple[int, ...]) -> Recipe:
     if architecture == "band":
         # It is scored at full resolution, so each pixel costs more.
         windows = ((2, 256, 192), (2, 192, 192), (1, 256, 384))
-        # It seldom sees a mirror image in use, so it may learn on which side an artefact lies.
+        # It can do without mirror images in use, so it may learn on which side an artefact lies.
         recipe = replace(recipe, augmentation=replace(gentle, flip_chance=0))
     return replace(recipe, optimiser="adamw", learning_rate=1.5e-3, batches=windows)
 

@@ -61,6 +61,14 @@ class ModelFile:
         _, classes = _read_header(self.path)
         return classes
 
+    @property
+    def is_one_sided(self) -> bool:
+        """Whether it was last trained without mirror images, and so may not fit them."""
+        match training_record(self.path):
+            case {"recipe": {"augmentation": {"flip_chance": 0}}}:
+                return True
+        return False
+
 
 @dataclass(frozen=True)
 class OwnModel(ModelFile):
@@ -155,11 +163,20 @@ def _describe(path: Path, *version: int) -> ModelFile:
     return ModelFile(path.stem, path, sha256, architecture)
 
 
+def training_record(path: Path) -> Any:
+    """Return what a model file says of how it was trained."""
+    return _header(path).get("training")
+
+
+def _header(path: Path) -> dict[str, Any]:
+    with safe_open(path, "numpy") as opened:
+        return json.loads((opened.metadata() or {})[_METADATA_KEY])
+
+
 def _read_header(path: Path) -> tuple[str, tuple[int, ...]]:
     """Return the file's architecture and classes."""
     try:
-        with safe_open(path, "numpy") as opened:
-            header = json.loads((opened.metadata() or {})[_METADATA_KEY])
+        header = _header(path)
         is_newer = header["format_version"] > FORMAT_VERSION
         architecture = str(header["architecture"])
         names = [str(name) for name in header.get("classes", _names_of(PAPER_CLASSES))]

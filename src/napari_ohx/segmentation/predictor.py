@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, interpolate
 
-from napari_ohx.scans.tissue import HOLE, IN_RETINA
+from napari_ohx.scans.tissue import CYST, HOLE, IN_RETINA
 from napari_ohx.segmentation.devices import choose_device, fastest_dtype
 from napari_ohx.segmentation.model_file import OWN, ModelFile
 from napari_ohx.segmentation.network_io import load_network
@@ -22,8 +22,9 @@ _SMALLEST_PROBABILITY = 1e-6
 _ABSENT_LOGIT = -1e4
 _POSSIBLE = 0.25  # the probability from which a tissue is worth a closer look
 _BAND_MARGIN_PX = 6
-_HOLE_MARGIN_PX = 24
-_CLEAR_HOLE = 0.07  # the undecided share of a hole that needs no second look
+_LESION_MARGIN_PX = 24
+_INNER_COLUMNS = slice(12, -12)  # of a window; its outer ones lack their neighbours
+_CLEAR = {HOLE: 0.07, CYST: 0.12}  # the undecided share that needs no second look
 
 
 class Predictor:
@@ -38,7 +39,14 @@ class Predictor:
         How many slices to give `predict` at once.
     """
 
-    def __init__(self, network: SegmentationNet, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(
+        self,
+        network: SegmentationNet,
+        device: torch.device,
+        dtype: torch.dtype,
+        is_one_sided: bool = False,
+    ) -> None:
+        self._is_one_sided = is_one_sided
         self.device = device
         self.dtype = dtype
         self.batch_size = 1
@@ -63,10 +71,13 @@ class Predictor:
                 inputs[number, channel] = torch.from_numpy(z_scores)
         inputs = inputs.to(self.device).contiguous(memory_format=torch.channels_last)
         if isinstance(self.network, BandUNet):
-            return self._predict_bands(self.network, inputs)
+            are_alone = [before is after is own for before, own, after in stacks]
+            return self._predict_bands(self.network, inputs, are_alone)
         return self._predict_both_ways(inputs)
 
-    def _predict_bands(self, network: BandUNet, inputs: Tensor) -> list[SliceScores]:
+    def _predict_bands(
+        self, network: BandUNet, inputs: Tensor, are_alone: list[bool]
+    ) -> list[SliceScores]:
         context = network.context(inputs)
         coarse = self._by_label_value(network.coarse_logits(context))
         bands = [_band(logits) for logits in coarse]
@@ -76,30 +87,28 @@ class Predictor:
         for number, band in enumerate(bands):
             logits = fine[number, :, band.start - rows.start : band.stop - rows.start]
             stack = inputs[number : number + 1]
-            disagreement = self._mirror_hole(network, stack, coarse[number], logits, band)
+            disagreement = 0.0
+            if columns := _doubtful_columns(coarse[number], logits, are_alone[number]):
+                disagreement = self._look_in_mirror(network, stack, logits, band, columns)
             all_scores.append(SliceScores(coarse[number], logits, band.start, disagreement))
         return all_scores
 
-    def _mirror_hole(
-        self, network: BandUNet, stack: Tensor, coarse: Tensor, fine: Tensor, band: slice
+    def _look_in_mirror(
+        self, network: BandUNet, stack: Tensor, fine: Tensor, band: slice, columns: slice
     ) -> float:
-        """Where a hole is in doubt, average `fine` with the mirror image's logits, in place."""
-        may_be_hole = coarse.softmax(dim=0)[HOLE].amax(dim=0) > _POSSIBLE
-        if not may_be_hole.any():
-            return 0
-        columns = _covering(may_be_hole, _HOLE_MARGIN_PX)
-        # The window's outer columns lack their neighbours.
-        inner = slice(_HOLE_MARGIN_PX // 2, -_HOLE_MARGIN_PX // 2)
-        first = fine[:, :, columns][:, :, inner]
-        hole = first.softmax(dim=0)[HOLE]
-        if torch.minimum(hole, 1 - hole).sum() < _CLEAR_HOLE * hole.sum():
-            return 0
+        """Average some columns of `fine` with the mirror image's logits, in place.
+
+        Returns the area on which the two differed about a hole. To a model that was taught one
+        side of an artefact, the mirror image adds only that doubt.
+        """
         mirrored = stack.flip(-1)
         opposite = slice(GRID - columns.stop, GRID - columns.start)
         logits = network.window_logits(mirrored, network.context(mirrored), band, opposite)
-        second = self._by_label_value(logits)[0].flip(-1)[:, :, inner]
-        disagreement = (hole - second.softmax(dim=0)[HOLE]).abs().sum()
-        first.lerp_(second, 0.5)
+        first = fine[:, :, columns][:, :, _INNER_COLUMNS]
+        second = self._by_label_value(logits)[0].flip(-1)[:, :, _INNER_COLUMNS]
+        disagreement = (first.softmax(dim=0)[HOLE] - second.softmax(dim=0)[HOLE]).abs().sum()
+        if not self._is_one_sided:
+            first.lerp_(second, 0.5)
         return disagreement.item()
 
     def _predict_both_ways(self, inputs: Tensor) -> list[SliceScores]:
@@ -130,6 +139,20 @@ class Predictor:
         return by_value
 
 
+def _doubtful_columns(coarse: Tensor, fine: Tensor, is_alone: bool) -> slice | None:
+    """Return the columns that hold a lesion in doubt. A slice's neighbours settle its cysts."""
+    chances = coarse.softmax(dim=0)
+    doubtful = torch.zeros(coarse.shape[2], dtype=torch.bool)
+    for lesion in (HOLE, CYST) if is_alone else (HOLE,):
+        may_be_there = chances[lesion].amax(dim=0) > _POSSIBLE
+        if may_be_there.any():
+            window = fine[:, :, _covering(may_be_there, _LESION_MARGIN_PX)][:, ::2, _INNER_COLUMNS]
+            chance = window.softmax(dim=0)[lesion]
+            if torch.minimum(chance, 1 - chance).sum() >= _CLEAR[lesion] * chance.sum():
+                doubtful |= may_be_there
+    return _covering(doubtful, _LESION_MARGIN_PX) if doubtful.any() else None
+
+
 def _band(coarse: Tensor) -> slice:
     """Return the rows of the grid in which there may be retina."""
     values = [value for value in IN_RETINA if value < len(coarse)]
@@ -146,7 +169,7 @@ def _covering(is_wanted: Tensor, margin_px: int) -> slice:
 
 @lru_cache(maxsize=3)
 def _cached_predictor(model: ModelFile, device: torch.device, dtype: torch.dtype) -> Predictor:
-    return Predictor(load_network(model), device, dtype)
+    return Predictor(load_network(model), device, dtype, model.is_one_sided)
 
 
 def load_predictor(model: ModelFile, device: str, dtype: torch.dtype | None = None) -> Predictor:
