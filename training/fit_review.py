@@ -18,7 +18,8 @@ from training.degradations import Trial, trials
 from training.pack import training_scans
 from training.sources import real_scans
 
-_CLEAN_FLAGGED = 0.025  # by the score; the rules about anatomy flag a few more
+_CLEAN_FLAGGED = 0.035  # by the score; the rules about anatomy flag a few more
+_SPOILT_BUT_RIGHT = 0.03  # their weight: to flag such a scan does little harm
 
 
 def fit_score(scored: Sequence[Trial]) -> dict[str, object]:
@@ -32,7 +33,8 @@ def fit_score(scored: Sequence[Trial]) -> dict[str, object]:
     excess = np.maximum(features - np.where(has_hole[:, None], with_hole, without), 0)
     # More doubt must never lower the score, so a sign that fits backwards is left out.
     used = np.ones(features.shape[1], bool)
-    while (fit := LogisticRegression(C=0.3).fit(excess * used, wrong)).coef_.min() < 0:
+    weights = np.where(clean | wrong, 1, _SPOILT_BUT_RIGHT)
+    while (fit := LogisticRegression().fit(excess * used, wrong, weights)).coef_.min() < 0:
         used[fit.coef_.argmin()] = False
     scores = fit.predict_proba(excess * used)[:, 1]
     return {

@@ -67,8 +67,8 @@ def error_features(evidence: Evidence) -> np.ndarray:
 
 
 def fit_name(model: ModelFile) -> str:
-    """Say which fit a model uses. One that mirrors every slice gives other evidence."""
-    return "fast" if model.architecture.startswith("band") else "mirrored"
+    """Say which fit a model uses. Each kind of network gives other evidence."""
+    return {"band": "fast", "unet48": "unet48"}.get(model.architecture, "mirrored")
 
 
 @cache
