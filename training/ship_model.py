@@ -23,7 +23,7 @@ from napari_ohx.terminal import exit_on_user_error
 from training.pack import training_scans
 
 _SHIFTS = np.arange(0, 3.1, 0.5)  # of the cyst's logit
-_TIE = 0.01  # of Dice, on a dozen scans; of shifts that tie, the least invents fewest specks
+_TIE = 0.005  # of Dice, on a dozen scans; of shifts that tie, the least invents fewest specks
 
 
 def main(

@@ -22,7 +22,7 @@ _AT_REGIME_TAU = RANGE_TAUS.index(REGIME_TAU)
 _FOLLOW_SIZE = ("apil", "aril", "dice", "com_dist", "ncom", "pam", "fc")
 _PROPORTIONS = ("apil", "aril", "dice", *ZONES)
 # Fewer than the 15% that we allow, since new lesions stray further than those that were fitted.
-_FLAGGED_PERCENT = 7.5
+_FLAGGED_PERCENT = 5
 # Explanations that were saved with version 0.1's `fast` keep the regimes that they had.
 _FIRST_FAST = WEIGHTS / "fast-0.1.regimes.json"
 
