@@ -51,6 +51,7 @@ def test_wheel_holds_the_models_in_under_25_mb(tmp_path):
     names = {Path(name).name for name in zipfile.ZipFile(wheel).namelist()}
     assert {
         "fast.safetensors",
+        "unet48.regimes.json",
         "unet48.safetensors",
         "orientation.safetensors",
         "layout.safetensors",

@@ -113,9 +113,9 @@ def test_bad_requests_name_their_cause(b_scan, result, options, cause):
         ohx.explain(b_scan, result, **options)
 
 
-def test_unet48_explains_and_borrows_its_regimes(b_scan, result):
+def test_unet48_explains_with_its_own_regimes(b_scan, result):
     why = ohx.explain(b_scan, replace(result, model=find_model("unet48")), samples=1)
-    assert why.attribution.any() and "borrowed from fast" in why.regime_note
+    assert why.attribution.any() and "borrowed" not in why.regime_note
 
 
 @pytest.mark.parametrize("mode", ["pred", "gt"])

@@ -4,7 +4,7 @@ import torch
 from scipy import ndimage
 from torch.nn.functional import avg_pool2d, one_hot
 
-from napari_ohx.segmentation.anatomy import layered_labels
+from napari_ohx.segmentation.anatomy import _keep_tallest_gap, layered_labels
 from napari_ohx.segmentation.scores import SliceScores
 from napari_ohx.segmentation.surfaces import smooth_curve
 from training.card.anatomy import impossibilities
@@ -51,6 +51,12 @@ def test_an_impossible_patch_is_mended(where, tissue):
     labels = layered(logits_of(spoilt))
     np.testing.assert_array_equal(labels[:330], eye()[:330])
     assert impossibilities(labels) == []
+
+
+def test_a_third_run_is_joined_on_and_a_gap_in_a_hole_is_not_filled_with_retina():
+    column = np.array([0, 1, 0, 1, 0, 0, 0, 2, 0, 0, 2, 1], np.uint8)
+    _keep_tallest_gap(column)
+    assert column.tolist() == [0, 1, 1, 1, 0, 0, 0, 2, 2, 2, 2, 1]
 
 
 def test_a_lifted_flap_stays():

@@ -8,8 +8,8 @@ from training.sources import real_scans
 pytestmark = pytest.mark.usefixtures("real_data")
 
 
-def values(check):
-    return [figure.value for figure in check("fast", "test")]
+def values(check, model="fast"):
+    return [figure.value for figure in check(model, "test")]
 
 
 def test_no_eye_is_in_two_splits():
@@ -39,8 +39,15 @@ def test_holes_are_told_from_other_disease():
 
 
 def test_cysts_match_other_peoples_tracings():
-    assert values(real.cysts)[0] >= 0.66
+    assert values(real.cysts)[0] >= 0.67
     assert values(real.cirrus_cysts)[0] >= 0.82
+
+
+@pytest.mark.slow
+def test_unet48_matches_other_peoples_masks_and_draws_no_hole_in_closed_phantoms():
+    assert values(real.hole_masks, "unet48")[0] >= 0.9
+    assert values(real.cysts, "unet48")[0] >= 0.65
+    assert values(synthetic.closed_holes, "unet48")[0] <= 0.02
 
 
 def test_no_anatomy_is_impossible():

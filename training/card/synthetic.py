@@ -9,6 +9,7 @@ import napari_ohx as ohx
 from napari_ohx.evaluation.scores import dice
 from napari_ohx.scans.phantom import Optics, make_phantom
 from napari_ohx.scans.tissue import CHOROID, CYST, FLUID, HOLE
+from napari_ohx.segmentation.model_file import find_model
 from training.card.intervals import Figure, estimate, proportion
 from training.phantoms import random_eye, random_optics
 from training.sources import Split
@@ -32,7 +33,8 @@ def closed_holes(model: str, split: Split) -> Iterator[Figure]:
         if (phantom.labels == FLUID).any():
             pockets.append(dice(labels == FLUID, phantom.labels == FLUID))
     yield proportion("False holes, closed phantoms", holes)
-    yield estimate("Fluid Dice in those with a pocket", np.mean, pockets)
+    if FLUID in find_model(model).classes:
+        yield estimate("Fluid Dice in those with a pocket", np.mean, pockets)
 
 
 def phantom_holes(model: str, split: Split) -> Iterator[Figure]:

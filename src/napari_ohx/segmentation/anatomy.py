@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from napari_ohx.scans.regions import bounding_box, number_regions
-from napari_ohx.scans.tissue import BACKGROUND, CHOROID, RETINA
+from napari_ohx.scans.tissue import BACKGROUND, CHOROID, HOLE, RETINA
 from napari_ohx.segmentation.cleanup import clean_lesions, fill_from_surroundings
 from napari_ohx.segmentation.preprocessing import GRID
 from napari_ohx.segmentation.scores import SliceScores, likeliest
@@ -90,7 +90,10 @@ def _runs(tissue: np.ndarray) -> np.ndarray:
 
 
 def _keep_tallest_gap(column: np.ndarray) -> None:
+    """Fill the others. One that borders the hole is hole, or it would stand in it as a wall."""
     rows = np.flatnonzero(column)
-    tallest = np.diff(rows).argmax()
-    for part in (column[rows[0] : rows[tallest]], column[rows[tallest + 1] : rows[-1]]):
-        part[part == BACKGROUND] = RETINA
+    steps = np.diff(rows)
+    steps[steps.argmax()] = 1
+    for gap in np.flatnonzero(steps > 1):
+        above, below = rows[gap : gap + 2]
+        column[above + 1 : below] = HOLE if HOLE in column[[above, below]] else RETINA
