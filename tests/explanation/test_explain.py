@@ -12,6 +12,8 @@ from napari_ohx.explanation.path import BASELINE_COUNT, LesionScore
 from napari_ohx.explanation.regimes import NARROW
 from napari_ohx.explanation.sampling import focused_samples
 from napari_ohx.segmentation.model_file import find_model
+from napari_ohx.segmentation.predictor import load_predictor
+from training.sources import real_scans
 
 
 @pytest.fixture(scope="module")
@@ -45,9 +47,14 @@ def test_the_default_matches_captum_which_leaves_the_global_seeds_alone(why, b_s
     assert torch.equal(torch.get_rng_state(), before[1])
 
 
-def test_a_sharp_switch_is_found_on_each_baselines_path(why, b_scan, result):
-    again = ohx.explain(b_scan, result, seed=1)
-    assert np.corrcoef(again.on_grid.ravel(), why.on_grid.ravel())[0, 1] > 0.9
+def test_a_sharp_switch_is_found_on_each_baselines_path(real_data):
+    """Without that search, three of these maps correlate between seeds at under 0.9."""
+    scans = [scan.image() for scan in real_scans("validation") if scan.source == "chuq"][:10]
+    for scan in scans:
+        result = ohx.segment(scan)
+        if result.measurements.hole_present:
+            maps = [ohx.explain(scan, result, seed=seed).on_grid.ravel() for seed in (0, 1)]
+            assert np.corrcoef(*maps)[0, 1] > 0.9
 
 
 def test_the_focused_estimator_is_right_for_a_score_with_a_known_answer():
@@ -56,6 +63,7 @@ def test_the_focused_estimator_is_right_for_a_score_with_a_known_answer():
 
         def __init__(self):
             self.device = torch.device("cpu")
+            self.predictor = load_predictor(find_model("fast"), "cpu")
             self.scan = torch.full((3, 512, 512), 8.0)
 
         def __call__(self, inputs):
