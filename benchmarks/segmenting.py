@@ -1,6 +1,5 @@
 """Segmentation, through Python, the dock and the command."""
 
-import time
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -93,7 +92,6 @@ def _against_others(paper_slices: int) -> Table:
 
     yield Headings((f"Segmenting {DENSE}", "Time", "Times as long as ours"))
     yield "Ours: `ohx.segment`, with its measurements", f"{ours:.2f} s", ""
-    yield "Ours, less the time in its network", f"{_outside_the_network(scan):.2f} s", ""
     if fastest_dtype(choose_device()) != torch.float32:
         with patch.object(predictor, "fastest_dtype", lambda device: torch.float32):
             in_float32 = seconds(work)
@@ -102,17 +100,3 @@ def _against_others(paper_slices: int) -> Table:
     name = f"Our build of the paper's pipeline, timed on {paper_slices} slices"
     yield name, f"{paper:.0f} s", f"**{paper / ours:.0f}**"
     yield "SAM 2.1 tiny, timed on one slice", f"{sam:.0f} s", f"**{sam / ours:.0f}**"
-
-
-def _outside_the_network(scan: ohx.Scan) -> float:
-    network = predictor.Predictor._predict_bands
-    inside = []
-
-    def timed(*arguments: object) -> object:
-        start = time.perf_counter()
-        result = network(*arguments)  # type: ignore[arg-type]
-        inside.append(time.perf_counter() - start)
-        return result
-
-    with patch.object(predictor.Predictor, "_predict_bands", timed):
-        return seconds(partial(_segment_and_measure, scan), 1) - sum(inside)
