@@ -146,3 +146,13 @@ def results(run, tmp_path, hole, b_scan):
 def rows():
     """Read a results folder's table, by the start of each case's name."""
     return lambda folder: {name.split("-")[0]: row for name, row in read_rows(folder).items()}
+
+
+@pytest.fixture
+def two_cores():
+    import torch  # most tests need not wait for it
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(threads)

@@ -7,7 +7,6 @@ import tracemalloc
 
 import pandas as pd
 import pytest
-import torch
 from PIL import Image
 
 import napari_ohx as ohx
@@ -18,13 +17,7 @@ from napari_ohx.pipeline.sources import Source
 from tests.format_writers import WRITERS
 from tests.tables import read_rows
 
-
-@pytest.fixture(autouse=True)
-def two_eyes_at_once():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(2)
-    yield
-    torch.set_num_threads(threads)
+pytestmark = pytest.mark.usefixtures("two_cores")
 
 
 @pytest.fixture

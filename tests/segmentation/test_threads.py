@@ -9,13 +9,7 @@ import torch
 import napari_ohx as ohx
 from napari_ohx.segmentation.threads import map_side_by_side, worker_count
 
-
-@pytest.fixture(autouse=True)
-def two_cores():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(2)
-    yield
-    torch.set_num_threads(threads)
+pytestmark = pytest.mark.usefixtures("two_cores")
 
 
 def test_jobs_run_at_once_each_on_its_share_and_later_threads_get_every_core():
