@@ -21,8 +21,6 @@ class SlicePrediction:
 
     Attributes
     ----------
-    index : int
-        The slice's place in its stack.
     image : GriddedSlice
         The slice as the network saw it.
     sources : tuple of int
@@ -33,11 +31,15 @@ class SlicePrediction:
         How sure the network was.
     """
 
-    index: int
     image: GriddedSlice
     sources: tuple[int, int, int]
     scores: SliceScores
     evidence: Evidence
+
+    @property
+    def index(self) -> int:
+        """The slice's place in its stack."""
+        return self.sources[1]
 
     def labels(self, shape: tuple[int, ...], is_layered: bool) -> np.ndarray:
         """Return labels on the scan's grid: anatomically possible, or each pixel's likeliest."""
@@ -51,7 +53,6 @@ class SlicePrediction:
 
 
 class _Input(NamedTuple):
-    number: int
     image: GriddedSlice
     sources: tuple[int, int, int]
     channels: list[np.ndarray]
@@ -76,14 +77,14 @@ def map_predictions(
 
     def input_for(index: int) -> _Input:
         sources = inputs.sources(index)
-        return _Input(index, inputs.gridded(index), sources, inputs.z_scores(sources))
+        return _Input(inputs.gridded(index), sources, inputs.z_scores(sources))
 
     def predict(batch: list[_Input]) -> list[Result]:
         results = []
         all_scores = predictor.predict([given.channels for given in batch])
-        for (index, image, sources, _), scores in zip(batch, all_scores, strict=True):
+        for (image, sources, _), scores in zip(batch, all_scores, strict=True):
             evidence = weigh_evidence(scores, image)
-            results.append(use(SlicePrediction(index, image, sources, scores, evidence)))
+            results.append(use(SlicePrediction(image, sources, scores, evidence)))
         return results
 
     size = predictor.batch_size

@@ -80,7 +80,8 @@ class Predictor:
     ) -> list[SliceScores]:
         context = network.context(inputs)
         coarse = self._by_label_value(network.coarse_logits(context))
-        bands = [_band(logits) for logits in coarse]
+        chances = [logits.softmax(dim=0) for logits in coarse]
+        bands = list(map(_band, chances))
         rows = slice(min(band.start for band in bands), max(band.stop for band in bands))
         fine = self._by_label_value(network.window_logits(inputs, context, rows, slice(0, GRID)))
         all_scores = []
@@ -88,7 +89,9 @@ class Predictor:
             logits = fine[number, :, band.start - rows.start : band.stop - rows.start]
             stack = inputs[number : number + 1]
             disagreement = 0.0
-            if columns := _doubtful_columns(coarse[number], logits, are_alone[number]):
+            # A slice's neighbours settle its cysts, and a one-sided model's mirror image cannot.
+            lesions = (HOLE, CYST) if are_alone[number] and not self._is_one_sided else (HOLE,)
+            if columns := _doubtful_columns(chances[number], logits, lesions):
                 disagreement = self._look_in_mirror(network, stack, logits, band, columns)
             all_scores.append(SliceScores(coarse[number], logits, band.start, disagreement))
         return all_scores
@@ -121,11 +124,11 @@ class Predictor:
         means = straight.lerp(mirrored, 0.5).clamp_(min=_SMALLEST_PROBABILITY)
         all_scores = []
         for mean, disagreement in zip(means, disagreements.tolist(), strict=True):
-            coarse = avg_pool2d(mean, COARSE_STEP // stride).log_()
-            band = _band(coarse)
+            chances = avg_pool2d(mean, COARSE_STEP // stride)
+            band = _band(chances)
             fine = mean[None, :, band.start // stride : band.stop // stride].log()
             fine = interpolate(fine, scale_factor=stride, mode="bilinear")[0]
-            all_scores.append(SliceScores(coarse, fine, band.start, disagreement))
+            all_scores.append(SliceScores(chances.log(), fine, band.start, disagreement))
         return all_scores
 
     def _by_label_value(self, logits: Tensor) -> Tensor:
@@ -139,11 +142,10 @@ class Predictor:
         return by_value
 
 
-def _doubtful_columns(coarse: Tensor, fine: Tensor, is_alone: bool) -> slice | None:
-    """Return the columns that hold a lesion in doubt. A slice's neighbours settle its cysts."""
-    chances = coarse.softmax(dim=0)
-    doubtful = torch.zeros(coarse.shape[2], dtype=torch.bool)
-    for lesion in (HOLE, CYST) if is_alone else (HOLE,):
+def _doubtful_columns(chances: Tensor, fine: Tensor, lesions: Sequence[int]) -> slice | None:
+    """Return the columns in which one of these lesions is in doubt, given the coarse chances."""
+    doubtful = torch.zeros(chances.shape[2], dtype=torch.bool)
+    for lesion in lesions:
         may_be_there = chances[lesion].amax(dim=0) > _POSSIBLE
         if may_be_there.any():
             window = fine[:, :, _covering(may_be_there, _LESION_MARGIN_PX)][:, ::2, _INNER_COLUMNS]
@@ -153,10 +155,10 @@ def _doubtful_columns(coarse: Tensor, fine: Tensor, is_alone: bool) -> slice | N
     return _covering(doubtful, _LESION_MARGIN_PX) if doubtful.any() else None
 
 
-def _band(coarse: Tensor) -> slice:
-    """Return the rows of the grid in which there may be retina."""
-    values = [value for value in IN_RETINA if value < len(coarse)]
-    retina = coarse.softmax(dim=0)[values].sum(dim=0)
+def _band(chances: Tensor) -> slice:
+    """Return the rows of the grid in which there may be retina, given the coarse chances."""
+    values = [value for value in IN_RETINA if value < len(chances)]
+    retina = chances[values].sum(dim=0)
     return _covering(retina.amax(dim=1) > _POSSIBLE, _BAND_MARGIN_PX)
 
 
