@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from napari.components import ViewerModel
 
 _LINE_SHARE = 1 / 330  # of the scan's longer side: two screen pixels when all of it is in view
-_CAPTION_BELOW_PX = 15.0
+_CAPTION_ABOVE_PX = 15.0  # the choroid's caliper hangs under the base
 _CAPTIONED = ("mld", "base", "fluid_width", "centre")  # more would hide the hole
 _DOT_PX = 2
 _TICK_PX = 5.0
@@ -95,8 +95,8 @@ class CaliperLayer:
 
     @property
     def _caption_offset(self) -> np.ndarray:
-        top, below = layer_points(self._image, 0, np.array([[0, 0], [_CAPTION_BELOW_PX, 0]]))
-        return below - top
+        above, line = layer_points(self._image, 0, np.array([[0, 0], [_CAPTION_ABOVE_PX, 0]]))
+        return above - line
 
     def _add(self, shapes: list[np.ndarray], captions: list[str], colours: list[str]) -> None:
         self.layer = Shapes(
