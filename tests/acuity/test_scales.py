@@ -65,13 +65,14 @@ def test_scales_round_trip(letters):
 
 
 @pytest.mark.parametrize(
-    "text", ["1200", "1,200", "1.200 µm", "1\u202f200", "1,200.0", "\uff11200"]
+    "text",
+    ["1200", "1,200", "1.200 µm", "1\u202f200", "1,200.0", "\uff11200", "1.200E+03", "1,200 mm"],
 )
-def test_a_wide_hole_with_a_thousands_mark(text):
+def test_a_wide_hole_however_it_is_written(text):
     assert parse_input("mld_um", text) == 1200
 
 
 @pytest.mark.parametrize("text", ["0.350", "1.2", "1.2005"])
-def test_an_mld_in_millimetres_is_refused(text):
+def test_an_mld_in_unmarked_millimetres_is_refused(text):
     with pytest.raises(ohx.OhxError, match="must be from 10"):
         parse_input("mld_um", text)

@@ -203,6 +203,36 @@ def test_the_methods_say_what_was_run(run, results):
     assert "no clean-up for 1 scan(s)" in methods and "signed off 1 scan(s)" in methods
 
 
+@pytest.mark.parametrize(
+    ("title", "cells"),
+    [
+        ("mh_size", ["1,200", "0,35 mm", "4.100E+02"]),
+        ("mh_size", ["1 200 µm", "350", "410,0"]),
+        ("size_mm", ["1.2", "0,35", "410 µm"]),
+    ],
+)
+def test_the_clinics_lengths_count_however_they_are_written(run, study, title, cells):
+    cells = [*cells, "about 300", "-9"]
+    results = study(*(scan("open", cell, "OD", "pre", **{title: cell}) for cell in cells))
+    assert run("summary", results, "--out", "paper", "--against", title)[0] == 0
+    ours = ohx.open_study(results).scans.mld_um[0]
+    bias = pd.read_csv("paper/agreement.csv").bias[0]
+    assert bias == pytest.approx(ours - np.mean([1200, 350, 410]), abs=0.5)
+    assert "1 eye(s) are left out, since" in Path("paper/summary.html").read_text("utf-8")
+
+
+def test_unmarked_millimetres_are_not_taken_for_micrometres(run, study):
+    cells = ["0.35", "0.41", "1.2", "1,200"]
+    results = study(*(scan("open", cell, "OD", "pre", mh_size=cell) for cell in cells))
+    said = run("summary", results, "--out", "paper", "--against", "mh_size")[1]
+    assert "3 eye(s) are left out, since their mh_size is no length in µm" in said
+    results = study(*(scan("open", cell, "OD", "pre", mh_size="1,200") for cell in cells))
+    run("summary", results, "--out", "paper", "--column", "mh_size")
+    assert (
+        pd.read_csv("paper/table-1.csv", index_col=0)["mean"].filter(like="mh_size").max() == 1200
+    )
+
+
 def test_bad_requests_name_their_cause_and_overwrite_nothing(run, study):
     results = study(scan("open", "A", "OD", "pre", mh_size="300"))
     assert "no column named size" in run("summary", results, "--out", "a", "--against", "size")[1]

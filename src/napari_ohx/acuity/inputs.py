@@ -10,6 +10,7 @@ import numpy as np
 
 from napari_ohx.acuity.scales import Scale, cannot_be_letters, parse_acuity
 from napari_ohx.errors import OhxError
+from napari_ohx.written_numbers import read_length_um, read_number
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Input:
 
 
 INPUTS = {
-    "baseline_letters": Input("acuity today", "letters", (0, 100), (20, 80)),
+    "baseline_letters": Input("acuity before surgery", "letters", (0, 100), (20, 80)),
     "mld_um": Input("MLD", "µm", (10, 3000), (75, 650)),
     "duration_weeks": Input("time from referral to surgery", "weeks", (0, 1040), (0, 26)),
     "pseudophakic": Input("lens status", "", (0, 1), (0, 1)),
@@ -56,8 +57,7 @@ TYPED_MLD = "forecast_mld_um"
 """The column of an MLD that a person typed for the forecast, in place of the measured one."""
 
 _UNKNOWN = re.compile(r"|[-−]9([.,]0+)?|#?n/?a|nan|null|unknown|\?|[-−–]")
-_NUMBER = r"[+-]?\d*\.?\d+(?:e[+-]?\d+)?"
-_UNITS = {"mld_um": r"[µμu]m|microns?", "duration_weeks": r"weeks?|wks?|w"}
+_WEEKS = "weeks?|wks?|w"
 _ARTIFICIAL_LENS = ("1", "yes", "y", "true", "pseudophakic", "iol")
 _NATURAL_LENS = ("0", "no", "n", "false", "phakic")
 
@@ -149,18 +149,15 @@ def parse_input(name: str, text: str, scale: Scale = "letters") -> float:
     about = ALL_INPUTS[name]
     if about.unit == "letters":
         return parse_acuity(text, scale)
-    written = unicodedata.normalize("NFKC", text).strip().lower().replace(",", ".")
     if name == "pseudophakic":
-        answer = re.sub(r"\.0+$", "", written)
+        answer = re.sub(r"[.,]0+$", "", unicodedata.normalize("NFKC", text).strip().lower())
         if answer not in (*_ARTIFICIAL_LENS, *_NATURAL_LENS):
             raise _not_a_lens(text)
         return float(answer in _ARTIFICIAL_LENS)
-    if name == "mld_um":  # no hole is 1.2 µm wide, so "1,200" and "1.200" are not ambiguous
-        written = re.sub(r"^([1-9])[. '](\d{3})(?!\d)", r"\1\2", written)
-    number = re.fullmatch(rf"({_NUMBER})\s?(?:{_UNITS[name]})?", written)
+    number = read_length_um(text) if name == "mld_um" else read_number(text, _WEEKS)
     if number is None:
         raise OhxError(f"The {about.title} must be a number of {about.unit}, not '{text}'.")
-    return check_input(name, number[1])
+    return check_input(name, number)
 
 
 def _not_a_lens(value: object) -> OhxError:

@@ -12,6 +12,7 @@ from napari_ohx.measurement.caliper_names import CENTRE, caliper_name
 from napari_ohx.measurement.calipers import Caliper
 from napari_ohx.scans.scan import MIN_SIDE, as_stack
 from napari_ohx.scans.tissue import CHOROID, IN_RETINA, check_labels, mask_of
+from napari_ohx.written_numbers import read_number
 
 _AXES = "Labels are (slice, depth, width) or (depth, width), with the vitreous at the top."
 _LEAST_EVIDENCE_PX = 16
@@ -109,7 +110,5 @@ def as_number(given: float | str | None) -> float | None:
     """Read a number, with a point or a comma. Nothing gives None, and any other text NaN."""
     if given is None or given == "":
         return None
-    try:
-        return float(str(given).lower().removesuffix("mm").replace(",", "."))
-    except ValueError:
-        return float("nan")
+    number = read_number(str(given), "mm")
+    return float("nan") if number is None else number

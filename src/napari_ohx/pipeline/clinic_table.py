@@ -17,11 +17,11 @@ from napari_ohx.study.facts import FACTS, ID_COLUMN, SUBJECT, VISIT, Fact, subje
 from napari_ohx.study.recorded_acuity import is_acuity_title, scale_title, scale_to_state
 from napari_ohx.study.table_join import TableMatch, TableRow
 from napari_ohx.study.visit_times import settled_dates
+from napari_ohx.written_numbers import MICROMETRES, read_number
 
 _FILE_COLUMNS = ("file", "filename", "file_name", "path", "scan", "source")
 _PATIENT_COLUMNS = (*SUBJECT.columns, ID_COLUMN)
 _SPACING_COLUMNS = ("axial_um", "lateral_um", "slice_um")
-_NUMBER = re.compile(r"(\d*\.?\d+(?:e[+-]?\d+)?) ?(?:[µμu]m)?")
 _SUFFIX = re.compile(r"(\.nii|\.ome)?\.[a-z]\w*$")
 
 
@@ -231,7 +231,7 @@ def _spelling(text: str) -> str:
 def _number(cell: str, column: str) -> float | None:
     if is_unknown(cell):
         return None
-    found = _NUMBER.fullmatch(_spelling(cell).replace(",", "."))
-    if found is None:
+    number = read_number(cell, MICROMETRES)
+    if number is None or number < 0:
         raise OhxError(f"{column} must be a number, not '{cell}'.")
-    return float(found[1])
+    return number

@@ -104,7 +104,7 @@ def _characteristics(
         safe = {
             eye: cell
             for eye, cell in cells.items()
-            if _SAFE_LEVEL.fullmatch(cell) or as_number(cell) is not None
+            if _SAFE_LEVEL.fullmatch(cell) or as_number(cell, title) is not None
         }
         yield _of_cells(title, safe)
     for title in more_columns:
@@ -132,7 +132,7 @@ def _characteristics(
 
 def _of_cells(title: str, cells: dict[Eye, str]) -> _Characteristic:
     """Words, and small whole numbers such as 0 and 1, are counted. Other numbers are averaged."""
-    numbers = _known({eye: as_number(cell) for eye, cell in cells.items()})
+    numbers = _known({eye: as_number(cell, title) for eye, cell in cells.items()})
     are_codes = all(number in range(_LARGEST_CODE + 1) for number in numbers.values())
     if len(numbers) > len(cells) / 2 and not are_codes:
         return _Characteristic(title, numbers)

@@ -1,13 +1,14 @@
 """Reading a clinic's own column for a summary."""
 
-import re
 from collections.abc import Iterable
 
-from napari_ohx.acuity.inputs import is_unknown
+from napari_ohx.acuity.inputs import COLUMN_NAMES, is_unknown
 from napari_ohx.errors import OhxError
 from napari_ohx.spreadsheets import column_key
+from napari_ohx.written_numbers import MICROMETRES, read_length_um, read_number
 
-_NUMBER = re.compile(r"([-+]?\d*\.?\d+) ?(?:[µμu]m|mm|microns?|y|years?|w|weeks?)?", re.IGNORECASE)
+_UNITS = f"{MICROMETRES}|mm|y|years?|w|weeks?"
+_SHORTEST_UM = 10  # a smaller length was written in millimetres
 
 
 def find_column(name: str, titles: Iterable[str]) -> str:
@@ -19,7 +20,15 @@ def find_column(name: str, titles: Iterable[str]) -> str:
     raise OhxError(f"The study has no column named {name}: join its table with --table.")
 
 
-def as_number(cell: str) -> float | None:
+def as_number(cell: str, title: str) -> float | None:
     """Return None for what is unknown, or is no number."""
-    found = None if is_unknown(cell) else _NUMBER.fullmatch(cell.replace(",", ".").strip())
-    return float(found[1]) if found else None
+    key = column_key(title).removeprefix("table_")
+    if key.endswith("_um") or key in COLUMN_NAMES["mld_um"]:
+        return as_micrometres(cell, title)
+    return None if is_unknown(cell) else read_number(cell, _UNITS)
+
+
+def as_micrometres(cell: str, title: str) -> float | None:
+    """Read a length, whose cell or title may say that it is in millimetres."""
+    length = None if is_unknown(cell) else read_length_um(cell, column_key(title).endswith("_mm"))
+    return None if length and length < _SHORTEST_UM else length

@@ -12,6 +12,7 @@ from napari_ohx.scans.spacing import PRESETS, ScaleBar, Spacing, SpacingSource
 from napari_ohx.widgets.layers.derived_layers import slice_count, slice_pixels
 from napari_ohx.widgets.layers.layer_data import spacing_of
 from napari_ohx.widgets.layers.scan_axes import ScanAxes, scan_axes
+from napari_ohx.written_numbers import MICROMETRES, read_number
 
 SCALE_BARS = "scale bars"
 
@@ -62,10 +63,10 @@ class SpacingChoice:
 def _micrometres(text: str) -> float | None:
     if not text.strip():
         return None
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        raise OhxError(f"The spacing '{text}' is not a number of micrometres.") from None
+    number = read_number(text, MICROMETRES)
+    if number is None:
+        raise OhxError(f"The spacing '{text}' is not a number of micrometres.")
+    return number
 
 
 def _from_bars(choice: SpacingChoice, found: ScaleBars | None) -> Spacing:
