@@ -56,13 +56,18 @@ def column_key(name: object) -> str:
     return "_".join(re.findall(r"[^\s_()\[\]-]+", text))
 
 
+def is_yes(cell: str) -> bool:
+    """Say whether a cell holds yes, in any usual spelling."""
+    return cell.lower() in _YES
+
+
 def yes_or_no(cell: str) -> bool | None:
     """Read a cell that holds yes or no. An empty one gives None."""
     if not cell:
         return None
     if cell.lower() not in (*_YES, *_NO):
         raise OhxError(f"'{cell}' is neither yes nor no.")
-    return cell.lower() in _YES
+    return is_yes(cell)
 
 
 def read_table(path: Path, *key_columns: str, is_key: _IsKey | None = None) -> "pd.DataFrame":

@@ -90,6 +90,52 @@ def test_with_a_row_for_each_visit_later_rows_are_outcomes_and_not_baselines(tmp
         assert seen[["baseline_letters", "observed"]].to_numpy().tolist() == [[50, letters]]
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "id,visit,VA\n1,pre,50\n1,day 15,55\n1,week 11,1\n1,week 12,60\n1,week 24,65\n1,week 52,70",
+        "VA pre,VA day 15,VA week 11,VA week 12,VA week 24,VA week 52\n50,55,1,60,65,70",
+    ],
+    ids=["rows", "columns"],
+)
+def test_the_nearest_visit_stands_for_a_planned_one(tmp_path, table):
+    (tmp_path / "t.csv").write_text(table)
+    patients = read_patients(tmp_path / "t.csv")
+    assert patients.inputs["two_week_letters"][0] == 55
+    seen = [patients.seen_at(months).observed.tolist() for months in (3, 6, 12)]
+    assert seen == [[60], [65], [70]]
+
+
+def test_a_visit_far_from_any_planned_one_is_no_outcome(tmp_path):
+    (tmp_path / "t.csv").write_text("VA pre,VA 1 week,VA 1 month,VA 9 months\n50,55,60,65")
+    patients = read_patients(tmp_path / "t.csv")
+    assert pd.isna(patients.inputs["two_week_letters"][0])
+    assert all(patients.seen_at(months).empty for months in (3, 6, 12))
+
+
+@pytest.mark.parametrize(
+    ("title", "opened", "closed"), [("hole_state", "open", "closed"), ("hole_present", "TRUE", "0")]
+)
+def test_an_eye_whose_hole_stayed_open_does_not_judge_the_forecast(tmp_path, title, opened, closed):
+    (tmp_path / "t.csv").write_text(
+        f"subject,visit,letters,{title}\nA,pre,50,{opened}\nA,6m,70,{closed}\n"
+        f"B,pre,40,{opened}\nB,1m,35,{opened}\nB,6m,45,{closed}\n"
+    )
+    patients = read_patients(tmp_path / "t.csv")
+    assert patients.seen_at(6).observed.tolist() == [70]
+    assert patients.problems[2] == "" and "open after surgery" in patients.left_out[2]
+
+
+def test_a_scanned_two_week_visit_sharpens_its_eyes_forecast(run, study):
+    before, after, _ = study.scans.case
+    study.set_details(before, subject="A", visit="pre")
+    study.set_details(after, subject="A", visit="2 weeks")
+    Path("t.csv").write_text("subject,visit,letters\nA,pre,50\nA,2 weeks,72\n")
+    study.join_table("t.csv")
+    assert outlooks(run, study)[0].two_week_letters == 72
+    assert read_patients(Path("out/visits.csv")).inputs["two_week_letters"][0] == 72
+
+
 @pytest.mark.parametrize("second", [(), ("out",)], ids=["a model", "two graders"])
 def test_evaluate_replaces_only_its_own_output(run, study, second):
     for _ in range(2):

@@ -228,9 +228,8 @@ def test_unmarked_millimetres_are_not_taken_for_micrometres(run, study):
     assert "3 eye(s) are left out, since their mh_size is no length in µm" in said
     results = study(*(scan("open", cell, "OD", "pre", mh_size="1,200") for cell in cells))
     run("summary", results, "--out", "paper", "--column", "mh_size")
-    assert (
-        pd.read_csv("paper/table-1.csv", index_col=0)["mean"].filter(like="mh_size").max() == 1200
-    )
+    means = pd.read_csv("paper/table-1.csv", index_col=0)["mean"]
+    assert means.filter(like="mh_size").tolist() == [1200]
 
 
 def test_bad_requests_name_their_cause_and_overwrite_nothing(run, study):

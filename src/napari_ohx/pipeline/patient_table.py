@@ -1,6 +1,6 @@
 """Reading a table of patients. A bad row gets its reason, and spoils no other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,14 +19,15 @@ from napari_ohx.acuity.inputs import (
 )
 from napari_ohx.acuity.scales import UNCLEAR, Scale, column_scale, with_scale
 from napari_ohx.errors import OhxError
-from napari_ohx.spreadsheets import MissingColumn, column_key, read_table, yes_or_no
+from napari_ohx.spreadsheets import MissingColumn, column_key, is_yes, read_table, yes_or_no
 from napari_ohx.study import recorded_acuity
-from napari_ohx.study.facts import SIDE, SUBJECT, VISIT, Fact
-from napari_ohx.study.visit_times import visit_key
+from napari_ohx.study.facts import ID_COLUMN, SIDE, SUBJECT, VISIT, Fact
+from napari_ohx.study.visit_times import DAYS_IN_A_MONTH, is_after_surgery, visits_near
 
 _BASELINE = "baseline_letters"
 _OBSERVED = "observed_letters"
 _SCAN_COLUMNS = ("status", "hole_present", "hole_state", "review_state")
+_NOT_CLOSED = "This eye's hole is open after surgery, so its outcomes are left out of the scores. "
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class PatientTable:
     problems : ndarray of str
         Why a row gets no forecast, or "".
     left_out : ndarray of str
-        Which of a row's later acuities could not be read, or "".
+        Which of a row's later acuities are not used, and why, or "".
     absent_inputs : list of str
         Those of the four inputs for which there is no column.
     """
@@ -106,6 +107,10 @@ def read_patients(
         cells = columns.outcome_cells(visit, (observed or _OBSERVED) if visit == months else None)
         outcomes[visit], reasons = _parse_later(cells, f"observed acuity at {visit} months")
         left_out += reasons
+    not_closed = columns.not_closed()
+    left_out[not_closed] += _NOT_CLOSED
+    for letters in outcomes.values():
+        letters[not_closed] = np.nan
     absent = [name for name in INPUTS if name != _BASELINE and not columns.named(name)]
     return PatientTable(columns.table, inputs, outcomes, columns.eyes, problems, left_out, absent)
 
@@ -133,7 +138,10 @@ class _Columns:
         self._scale = scale
         self._titles = {column_key(title): title for title in table.columns}
         self._visits = self._fact(VISIT)
-        subjects = _mapped(self._fact(SUBJECT), SUBJECT.key)
+        subjects = self._fact(SUBJECT)
+        if any(self._visits):
+            subjects = self._first_known([subjects, self._cells(ID_COLUMN)])
+        subjects = _mapped(subjects, SUBJECT.key)
         self.eyes = np.where(subjects == "", "", subjects + "/" + self._fact(SIDE))
 
     def blank(self) -> np.ndarray:
@@ -147,8 +155,11 @@ class _Columns:
         named = self.named(name)
         if len(named) > 1:
             self._require_agreement(named)
-        if name in (_BASELINE, TWO_WEEKS):
+        if name == _BASELINE:
             return self._input_acuities(name)
+        if name == TWO_WEEKS:
+            in_rows = self._acuities_in_rows(recorded_acuity.TWO_WEEKS_DAYS)
+            return self._first_known([self._input_acuities(name), *in_rows])
         if name == "mld_um":
             typed = self._cells(TYPED_MLD)
             return np.where(typed != "", typed, self._first_known(list(map(self._cells, named))))
@@ -160,17 +171,20 @@ class _Columns:
             return self._acuities(self._titles[column_key(title)])
         if title not in (None, _OBSERVED):
             raise OhxError(f"{self._name} has no column named {title}.")
-        visit = f"{months} months"
+        days = months * DAYS_IN_A_MONTH
         titles = [title for key, title in self._titles.items() if key != _OBSERVED]
-        found = [self._acuities(title) for title in recorded_acuity.titles_for(titles, visit)]
-        is_then = (_mapped(self._visits, visit_key) == visit_key(visit)) & (self.eyes != "")
-        if is_then.any():
-            for title in recorded_acuity.titles_for(titles, ""):
-                cells = self._acuities(title)
-                rows = np.flatnonzero(is_then & (cells != ""))
-                by_eye = dict(zip(self.eyes[rows], cells[rows], strict=True))
-                found.append(np.array([by_eye.get(eye, "") for eye in self.eyes], object))
-        return self._first_known(found)
+        in_columns = map(self._acuities, recorded_acuity.titles_near(titles, days))
+        return self._first_known([*in_columns, *self._acuities_in_rows(days)])
+
+    def not_closed(self) -> np.ndarray:
+        """Say, for each row, whether any scan of its eye shows a hole after surgery."""
+        cells = zip(self._cells("hole_present"), self._cells("hole_state"), strict=True)
+        eyes = {
+            eye
+            for eye, visit, (present, state) in zip(self.eyes, self._visits, cells, strict=True)
+            if eye and is_after_surgery(visit) and (is_yes(present) or state.lower() == "open")
+        }
+        return pd.Series(self.eyes).isin(eyes).to_numpy()
 
     def ineligible(self) -> np.ndarray:
         """Return why each row's scan rules a forecast out, where the table says what it showed."""
@@ -208,6 +222,16 @@ class _Columns:
                 rows = rows[found[rows] == ""]
                 found[rows] = acuities[title][rows]
         return found
+
+    def _acuities_in_rows(self, planned_days: float) -> Iterator[np.ndarray]:
+        """Give each row the acuity in its eye's row for a planned visit. The best comes first."""
+        for visit in visits_near(pd.unique(self._visits), planned_days):
+            is_then = (self._visits == visit) & (self.eyes != "")
+            for title in recorded_acuity.titles_for(self.table.columns, ""):
+                cells = self._acuities(title)
+                rows = np.flatnonzero(is_then & (cells != ""))
+                by_eye = dict(zip(self.eyes[rows], cells[rows], strict=True))
+                yield np.array([by_eye.get(eye, "") for eye in self.eyes], object)
 
     def _acuities(self, title: str) -> np.ndarray:
         """Return a column's known cells, with a scale written into each bare number."""

@@ -7,10 +7,10 @@ from napari_ohx.acuity import wording
 from napari_ohx.acuity.curve import COLOUR, CurveLayout, lay_out_curve
 from napari_ohx.acuity.outlook import APPLIES_TO, Outlook, RecoveryPoint
 from napari_ohx.study.timepoints import Timepoint
+from napari_ohx.study.visit_times import is_near
 
 _WIDTH = 340
 _HEIGHT = 170
-_NEAR_SHARE = 0.2  # of a forecast's months: a visit this near is compared with it
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def forecast_section(
 def _observed_row(time: Timepoint, letters: float, points: Sequence[RecoveryPoint]) -> ObservedRow:
     forecast = ""
     for point in points:
-        if time.months and abs(time.months / point.months - 1) < _NEAR_SHARE:
+        if time.months and is_near(time.months, point.months):
             low, high = point.interval_80
             forecast = f"{point.letters:.0f} ({low:.0f} to {high:.0f})"
     return ObservedRow(time.title, f"{letters:.0f}", forecast)

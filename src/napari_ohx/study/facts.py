@@ -40,7 +40,7 @@ class Fact:
         text = text.strip()
         if not self.choices or not text:
             return text
-        written = column_key(text.replace(".", ""))
+        written = column_key(unicodedata.normalize("NFKC", text).replace(".", ""))
         for value, spellings in self.choices.items():
             if written in spellings:
                 return value

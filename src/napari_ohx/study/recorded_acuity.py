@@ -15,12 +15,13 @@ from napari_ohx.acuity.scales import (
 )
 from napari_ohx.errors import OhxError
 from napari_ohx.spreadsheets import column_key
-from napari_ohx.study.visit_times import visit_key, visit_time
+from napari_ohx.study.visit_times import is_after_surgery, visit_key, visit_time, visits_near
+
+TWO_WEEKS_DAYS = 14
 
 _ACUITY_WORDS = {"va", "bcva", "acuity", "letters", "etdrs", "logmar", "snellen"}
 _OTHER_WORDS = {"visual", "decimal", "score", "observed", "at"}
 _OBSERVED_AT = "6 months"
-_AFTER_SURGERY = ("since surgery", "after", "last")
 
 
 def is_acuity_title(title: str) -> bool:
@@ -33,6 +34,13 @@ def titles_for(titles: Iterable[str], visit: str) -> list[str]:
     wanted = visit_key(visit)
     named = ((title, _visit_of(title)) for title in titles)
     return [title for title, own in named if own is not None and visit_key(own) == wanted]
+
+
+def titles_near(titles: Iterable[str], planned_days: float) -> list[str]:
+    """Return the acuity columns that are named for about this long after surgery, nearest first."""
+    named = {title: visit for title in titles if (visit := _visit_of(title))}
+    near = visits_near(named.values(), planned_days)
+    return [title for visit in near for title, own in named.items() if own == visit]
 
 
 def forecast_titles(titles: Sequence[str], name: str, visit: str) -> list[str]:
@@ -49,9 +57,8 @@ def forecast_titles(titles: Sequence[str], name: str, visit: str) -> list[str]:
     """
     ours = [title for key in COLUMN_NAMES[name] for title in titles if column_key(title) == key]
     if name == TWO_WEEKS:
-        return [*ours, *titles_for(titles, "2 weeks")]
-    time = visit_time(visit)
-    own = [] if time and time.kind in _AFTER_SURGERY else _own_titles(titles, visit)
+        return [*ours, *titles_near(titles, TWO_WEEKS_DAYS)]
+    own = [] if is_after_surgery(visit) else _own_titles(titles, visit)
     return [*ours, *titles_for(titles, "baseline"), *own]
 
 

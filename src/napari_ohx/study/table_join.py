@@ -6,11 +6,12 @@ from napari_ohx.scans.spacing import GivenSpacing
 from napari_ohx.spreadsheets import column_key
 from napari_ohx.study.details import Cells, VisitDetails
 from napari_ohx.study.facts import FACTS, SIDE, SUBJECT, VISIT
-from napari_ohx.study.recorded_acuity import acuity_cell
+from napari_ohx.study.recorded_acuity import TWO_WEEKS_DAYS, acuity_cell
 from napari_ohx.study.timepoints import named_timepoint
+from napari_ohx.study.visit_times import visits_near
 
 _FACT_KEYS = {key for fact in FACTS.values() for key in fact.columns}
-_UNSCANNED_PREFIX = "acuity_at_"
+_ACUITY_PREFIX = "acuity_at_"
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,17 @@ class TableRow:
     """Year first, where the other rows show how a visit such as 01/03/2024 is to be read."""
 
     @property
+    def is_at_two_weeks(self) -> bool:
+        return bool(visits_near([self.facts.get(VISIT.column, "")], TWO_WEEKS_DAYS))
+
+    @property
     def acuity_as_column(self) -> Cells:
         """Its acuity under a title that names its visit. A date names none."""
         visit = self.facts.get(VISIT.column, "")
         timepoint = named_timepoint(visit)
         if timepoint is None or not (cell := acuity_cell(self.cells, visit)):
             return {}
-        return {_UNSCANNED_PREFIX + column_key(timepoint.title): cell}
+        return {_ACUITY_PREFIX + column_key(timepoint.title): cell}
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,7 @@ class TableMatch:
         given_before = self.column_keys | stated_facts
         if not self.column_keys.isdisjoint(VISIT.columns):
             given_before |= {
-                title for title in details.from_patient_table if title.startswith(_UNSCANNED_PREFIX)
+                title for title in details.from_patient_table if title.startswith(_ACUITY_PREFIX)
             }
         details = replace(
             details,
@@ -121,18 +126,19 @@ class TableMatch:
         cells = _without(cells, {SUBJECT.column}) | {SUBJECT.column: known[SUBJECT.column]}
         details = replace(details, from_patient_table=details.from_patient_table | cells)
         if SIDE.column not in unknown:
-            cells |= self._unscanned_acuities(details.facts(header_side), rows)
+            cells |= self._other_acuities(details.facts(header_side), rows)
             details = replace(details, from_patient_table=details.from_patient_table | cells)
         return Joined(details, spacing, tuple(row.number for row in fitting), unknown)
 
-    def _unscanned_acuities(self, facts: Cells, rows: list[TableRow]) -> Cells:
+    def _other_acuities(self, facts: Cells, rows: list[TableRow]) -> Cells:
+        """Return the eye's acuities at unscanned visits, and at 2 weeks, which a forecast takes."""
         cells: Cells = {}
         for row in rows:
             side = row.facts.get(SIDE.column, facts[SIDE.column])
             is_this_eye = side == facts[SIDE.column] and SUBJECT.are_same(
                 row.facts[SUBJECT.column], facts[SUBJECT.column]
             )
-            if is_this_eye and row.number in self.unscanned:
+            if is_this_eye and (row.number in self.unscanned or row.is_at_two_weeks):
                 cells |= row.acuity_as_column
         return cells
 

@@ -11,6 +11,7 @@ from typing import Literal
 
 DAYS_IN_A_MONTH = 365.25 / 12
 
+_NEAR_SHARE = 0.2  # of a planned visit's time since surgery
 _BASELINE = re.compile(
     r"base ?line|bl|pre|pre ?op(erative)?|pre ?surgery|before( surgery)?|initial|t 0"
 )
@@ -82,6 +83,27 @@ def visit_key(label: str) -> str:
     if time is None:
         return " ".join(label.casefold().split())
     return f"{time.kind} {[round(reading, 2) for reading in time.readings]}"
+
+
+def is_after_surgery(label: str) -> bool:
+    """Say whether a name itself places a visit after surgery, as a date or a number cannot."""
+    time = visit_time(label)
+    return time is not None and time.kind in ("since surgery", "after", "last")
+
+
+def is_near(time: float, planned: float) -> bool:
+    """Say whether a time since surgery stands for a planned one, as week 12 does for month 3."""
+    return abs(time / planned - 1) < _NEAR_SHARE
+
+
+def visits_near(labels: Iterable[str], planned_days: float) -> list[str]:
+    """Return the names that stand for a planned visit, nearest first."""
+    days = {}
+    for label in labels:
+        time = visit_time(label)
+        if time and time.kind == "since surgery" and is_near(time.readings[0], planned_days):
+            days[label] = time.readings[0]
+    return sorted(days, key=lambda label: abs(days[label] - planned_days))
 
 
 def order_visits(labels: Iterable[str], dates: Mapping[str, str] | None = None) -> VisitOrder:
