@@ -25,7 +25,6 @@ def main(
     model: str = "fast",
     lesions_each: int = 100,
     every: Annotated[int, typer.Option(help="Look for lesions in every nth scan.")] = 2,
-    gt: Annotated[bool, typer.Option(help="Fit GT mode too.")] = True,
     pack: Path | None = None,
 ) -> None:
     lesions = []
@@ -33,8 +32,7 @@ def main(
         scan = Scan(found.image)
         result = segment(scan, model)
         lesions += lesions_of(scan, result)
-        if gt:
-            lesions += lesions_of(scan, result, certain_labels(found.allowed))
+        lesions += lesions_of(scan, result, certain_labels(found.allowed))
     with progress_bar("Explaining") as progress:
         fits = fit_regimes(find_model(model), lesions, lesions_each, progress=progress)
     for (target, mode), fit in fits.items():

@@ -128,9 +128,10 @@ def test_unet48_explains_with_its_own_regimes(b_scan, result):
 
 @pytest.mark.parametrize("mode", ["pred", "gt"])
 @pytest.mark.parametrize("target", ["hole", "cyst"])
-def test_the_shipped_regimes_belong_to_the_shipped_weights(target, mode):
-    reference = load_norms(find_model("fast"), target, mode)
-    assert not reference.borrowed and len(reference.regimes.points) >= 100
+@pytest.mark.parametrize(("model", "lesions"), [("fast", 100), ("unet48", 30)])
+def test_the_shipped_regimes_belong_to_the_shipped_weights(model, lesions, target, mode):
+    reference = load_norms(find_model(model), target, mode)
+    assert not reference.borrowed and len(reference.regimes.points) >= lesions
 
 
 def test_a_fit_for_other_weights_is_not_used(tmp_path):
