@@ -20,6 +20,14 @@ def test_colour_modes_give_the_same_grey(tmp_path, name, mode):
     np.testing.assert_array_equal(data >> 8 if data.dtype == np.uint16 else data, GREY)
 
 
+@pytest.mark.parametrize("inks", [[0, 1, 2], [3]], ids=["colours", "black"])
+def test_a_tiff_that_was_made_for_print_gives_the_same_grey(tmp_path, inks):
+    cmyk = np.zeros((*GREY.shape, 4), np.uint8)
+    cmyk[..., inks] = 255 - GREY[..., None]
+    tifffile.imwrite(tmp_path / "a.tif", cmyk, photometric="separated")
+    np.testing.assert_array_equal(ohx.read(tmp_path / "a.tif").data, GREY)
+
+
 def test_jpeg_is_turned_as_its_exif_says(tmp_path, b_scan):
     exif = Image.Exif()
     exif[0x0112] = 3

@@ -152,13 +152,20 @@ def _pixels(series: TiffPageSeries, volume: int) -> Scan:
     volumes, shape = _volumes_in(series)
     grey_shape(shape)  # checks the limits
     data = read_array(series)
-    if series.ndim <= 3:
-        return as_scan(data)
-    colour_axis = _colour_axis(series)
-    if colour_axis is not None:
-        data = np.moveaxis(data, colour_axis, -1)
-    # A copy, so that one time point does not keep the others in memory.
-    return as_scan(data.reshape(volumes, *shape)[volume].copy())
+    if series.ndim > 3:
+        colour_axis = _colour_axis(series)
+        if colour_axis is not None:
+            data = np.moveaxis(data, colour_axis, -1)
+        # A copy, so that one time point does not keep the others in memory.
+        data = data.reshape(volumes, *shape)[volume].copy()
+    is_cmyk = series.keyframe.photometric == tifffile.PHOTOMETRIC.SEPARATED and data.shape[-1] == 4
+    return as_scan(_cmyk_as_rgb(data) if is_cmyk else data)
+
+
+def _cmyk_as_rgb(inks: np.ndarray) -> np.ndarray:
+    full = np.iinfo(inks.dtype).max
+    light = (full - inks[..., :3]) * ((full - inks[..., 3:]) / np.float32(full))
+    return light.round().astype(inks.dtype)
 
 
 def _noting_loss(tiff: TiffFile, scan: Scan) -> Scan:
