@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -11,10 +12,11 @@ from PIL import Image
 
 import napari_ohx
 from benchmarks.inputs import CUBE, DENSE, LINE, scan_of
-from benchmarks.timing import Headings, Table, run_ohx, run_python, seconds
+from benchmarks.timing import Headings, Table, new_folders, run_ohx, run_python, seconds
 from napari_ohx.scans.formats import tiff
 
 _BATCH = 100
+_ROUNDS = 3
 _IN_PYTHON = """
 import json, statistics, sys, timeit, torch
 import napari_ohx as ohx
@@ -44,35 +46,34 @@ def time_against_earlier(folder: Path, checkout: Path) -> Table:
     files = [folder / f"{number}.tif" for number in range(3)]
     for path, size in zip(files, (LINE, DENSE, CUBE), strict=True):
         tiff.write(path, scan_of(size).data, scan_of(size).spacing)
-    yield Headings(("Work", "Earlier", "Now", "Times as fast"))
-    for precision in ("float32", "bfloat16"):
-        times = []
-        for version in versions:
-            with patch.dict(os.environ, PYTHONPATH=str(version)):
-                times.append(json.loads(run_python("-c", _IN_PYTHON, precision, *files)))
-        for work, earlier, now in zip(_WORK, *times, strict=True):
-            yield _row(f"{work} in {precision}", earlier, now)
-
     scans = folder / "scans"
     scans.mkdir()
     for number in range(_BATCH):
         Image.fromarray(np.roll(scan_of(LINE).data, number, axis=1)).save(scans / f"{number}.png")
-    by_command: dict[str, list[float]] = {}
-    for number, version in enumerate(versions):
-        out = folder / f"results-{number}"
-        batch = ("analyse", scans, "--batch", "--out", out, "--preset", "cirrus-6mm")
-        commands = {
-            "`ohx analyse` of one line": ("analyse", files[0], "--out", f"{out}-line"),
-            f"`ohx analyse` of {_BATCH} lines": batch,
-            "The same again, which resumes": batch,
-            "`ohx report` of those": ("report", out),
-        }
-        with patch.dict(os.environ, PYTHONPATH=str(version)):
-            for work, arguments in commands.items():
-                by_command.setdefault(work, []).append(seconds(partial(run_ohx, *arguments), 1))
-    for work, (earlier, now) in by_command.items():
-        yield _row(work, earlier, now)
+
+    times: dict[str, tuple[list[float], list[float]]] = {}
+    results = new_folders(folder)
+    for _ in range(_ROUNDS):  # in turns, so that a slow spell of the machine falls on both
+        for side, version in enumerate(versions):
+            with patch.dict(os.environ, PYTHONPATH=str(version)):
+                for work, time_s in _time_version(files, scans, next(results)):
+                    times.setdefault(work, ([], []))[side].append(time_s)
+    yield Headings(("Work", "Earlier", "Now", "Times as fast"))
+    for work, both in times.items():
+        earlier, now = np.median(both, axis=1)
+        yield work, f"{earlier:.2f} s", f"{now:.2f} s", f"**{earlier / now:.1f}**"
 
 
-def _row(work: str, earlier: float, now: float) -> tuple[str, ...]:
-    return work, f"{earlier:.2f} s", f"{now:.2f} s", f"**{earlier / now:.1f}**"
+def _time_version(files: list[Path], scans: Path, out: Path) -> Iterator[tuple[str, float]]:
+    for precision in ("float32", "bfloat16"):
+        times = json.loads(run_python("-c", _IN_PYTHON, precision, *files))
+        yield from zip((f"{work} in {precision}" for work in _WORK), times, strict=True)
+    batch = ("analyse", scans, "--batch", "--out", out, "--preset", "cirrus-6mm")
+    commands = {
+        "`ohx analyse` of one line": ("analyse", files[0], "--out", f"{out}-line"),
+        f"`ohx analyse` of {_BATCH} lines": batch,
+        "The same again, which resumes": batch,
+        "`ohx report` of those": ("report", out),
+    }
+    for work, arguments in commands.items():
+        yield work, seconds(partial(run_ohx, *arguments), 1)
