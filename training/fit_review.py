@@ -37,12 +37,17 @@ def fit_score(scored: Sequence[Trial]) -> dict[str, object]:
     while (fit := LogisticRegression().fit(excess * used, wrong, weights)).coef_.min() < 0:
         used[fit.coef_.argmin()] = False
     scores = fit.predict_proba(excess * used)[:, 1]
+
+    def threshold(group: np.ndarray) -> float:
+        return round(np.quantile(scores[group & clean & ~wrong], 1 - _CLEAN_FLAGGED), 4)
+
     return {
         "usual_with_hole": with_hole.round(4).tolist(),
         "usual_without": without.round(4).tolist(),
         "weights": fit.coef_[0].round(4).tolist(),
         "intercept": round(fit.intercept_[0], 4),
-        "threshold": round(np.quantile(scores[clean & ~wrong], 1 - _CLEAN_FLAGGED), 4),
+        "threshold_with_hole": threshold(has_hole),
+        "threshold_without": threshold(~has_hole),
     }
 
 

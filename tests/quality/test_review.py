@@ -41,13 +41,27 @@ def test_one_bad_slice_is_named_and_the_rest_are_measured(hole):
     assert any("blank. (slice 0)" in reason for reason in result.review.reasons)
 
 
-@pytest.mark.parametrize(("blur_px", "noise", "cause"), [(6, 40, "noisy"), (9, 3, "blurred")])
+@pytest.mark.parametrize(("blur_px", "noise", "cause"), [(0, 150, "noisy"), (6, 40, "blurred"), (9, 3, "blurred")])
 def test_a_spoilt_scan_is_flagged_with_its_cause(b_scan, blur_px, noise, cause):
     spoilt = ndimage.gaussian_filter(b_scan * 1.0, blur_px) + np.random.default_rng(0).normal(
         0, noise, b_scan.shape
     )
     review = ohx.segment(spoilt).review
     assert cause in " ".join(review.reasons)
+
+
+@pytest.mark.parametrize("shift_px", [10, 16, 24])
+def test_frames_averaged_after_the_eye_moved_are_flagged(b_scan, shift_px):
+    moved = ndimage.shift(b_scan * 1.0, (shift_px, -shift_px), order=0, mode="nearest")
+    result = ohx.segment((b_scan + moved) / 2)
+    sharp = ohx.segment(b_scan).evidence[0].surface_softness
+    assert result.evidence[0].surface_softness > 1.4 * sharp
+    assert result.needs_review
+
+
+def test_enlarging_a_part_of_a_scan_does_not_soften_its_surface(b_scan):
+    whole, part = (ohx.segment(picture).evidence[0] for picture in (b_scan, b_scan[60:-120]))
+    assert part.surface_softness == pytest.approx(whole.surface_softness, rel=0.15)
 
 
 def test_a_hole_at_the_edge_is_flagged(b_scan):

@@ -12,6 +12,8 @@ from napari_ohx.segmentation.model_file import ModelFile
 
 ERROR_SCORE_FIT = Path(__file__).parent / "error_score.json"
 
+_BLURRED = "The scan is blurred or doubled, so a hole could be missed or mismeasured."
+
 
 @dataclass(frozen=True)
 class Sign:
@@ -55,7 +57,8 @@ SIGNS = (
         0.01,
         "The retina is hard to make out: the scan may be noisy, blurred or shadowed.",
     ),
-    Sign("blur", 0.5, "The scan is blurred or doubled, so a hole could be missed or mismeasured."),
+    Sign("blur", 0.5, _BLURRED),
+    Sign("surface_softness", 0.01, _BLURRED),
     Sign("noise", 0.3, "The scan is noisy, so a hole could be missed or mismeasured."),
     Sign("shadow", 0.5, "A shadow lies over the retina, and could hide a hole or its wall."),
 )
@@ -76,9 +79,12 @@ def _fits() -> dict[str, dict]:
     return json.loads(ERROR_SCORE_FIT.read_text())
 
 
-def error_threshold(model: ModelFile) -> float:
-    """Return the score from which a slice is flagged."""
-    return _fits()[fit_name(model)]["threshold"]
+def error_threshold(model: ModelFile, has_hole: bool) -> float:
+    """Return the score from which a slice is flagged.
+
+    Other diseases score higher than clean holes do, so one level for both would pass bad holes.
+    """
+    return _fits()[fit_name(model)]["threshold_with_hole" if has_hole else "threshold_without"]
 
 
 def error_score(evidence: Evidence, model: ModelFile, has_hole: bool) -> tuple[float, str]:

@@ -104,8 +104,9 @@ def review_slice(
     labels: np.ndarray, size: SliceMeasurements, evidence: Evidence, model: ModelFile
 ) -> SliceReview:
     """Judge one slice, by its anatomy and by how sure the network was."""
-    score, weightiest_reason = error_score(evidence, model, size.calipers is not None)
-    threshold = error_threshold(model)
+    has_hole = size.calipers is not None
+    score, weightiest_reason = error_score(evidence, model, has_hole)
+    threshold = error_threshold(model, has_hole)
     faults = _retina_faults(labels, evidence)
     if size.calipers:
         faults += _hole_faults(labels, size.calipers)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 _SMALL_HOLE = 2.5e-4  # of the slice; keeps the shares steady where there is next to no hole
 _CLEAR = 0.1
 _SHADOW_CELLS = 5  # of the thumbnail; a vessel's shadow is narrower
+_STEPS_IN_A_RETINA = 14  # a sharp inner surface rises within one such step
+_STEPS_AROUND = 5
 UNCERTAINTY_SHAPE = (256, 256)
 
 
@@ -39,6 +41,9 @@ class Evidence:
     blur : float
         How soft the picture's edges are, for the retina's thickness. Cropping and resizing barely
         change it.
+    surface_softness : float
+        The retina's brightness over the rise at its inner surface. Averaging frames between which
+        the eye moved splits that rise in two.
     noise : float
         The grain of the retina's band, against the contrast of its layers.
     shadow : float
@@ -52,6 +57,7 @@ class Evidence:
     waist_pinch: float
     retina_uncertainty: float
     blur: float
+    surface_softness: float
     noise: float
     shadow: float
 
@@ -78,9 +84,28 @@ def weigh_evidence(scores: "SliceScores", image: GriddedSlice) -> Evidence:
         waist_pinch=float(np.percentile(widths, 30) - widths.min()) if len(middle) else 0,
         retina_uncertainty=float(np.minimum(retina, 1 - retina).sum()) / (retina_area + 1),
         blur=float(1 / (steepest * retina_area * pixel_share + 1e-3)),
+        surface_softness=_surface_softness(image, scores),
         noise=_noise(image, scores),
         shadow=_shadow(image, scores),
     )
+
+
+def _surface_softness(image: GriddedSlice, scores: "SliceScores") -> float:
+    """Average the columns beside any hole, lined up on their inner surface."""
+    retina = scores.band_retina[:, ::2] > 0.5
+    has_hole = (scores.band_probabilities[HOLE, :, ::2] > 0.5).any(axis=0)
+    columns = np.flatnonzero(retina.any(axis=0) & ~has_hole)
+    if not len(columns):
+        return 0
+    picture = image.z_scores[:, :: GRID // retina.shape[1]]
+    retina[:, has_hole] = False
+    step = max(round(np.count_nonzero(retina) / len(columns) / _STEPS_IN_A_RETINA), 3)
+    offsets = np.arange(-_STEPS_AROUND * step, _STEPS_AROUND * step)[:, None]
+    rows = np.clip(scores.top + retina.argmax(axis=0)[columns] + offsets, 0, GRID - 1)
+    profile = picture[rows, columns].mean(axis=1)
+    brightness = picture[scores.top : scores.bottom][retina].mean() - profile[: 2 * step].min()
+    rise = (profile[step:] - profile[:-step]).max()
+    return float(np.clip(brightness / max(rise, 1e-3), 0, 20))
 
 
 def _noise(image: GriddedSlice, scores: "SliceScores") -> float:
