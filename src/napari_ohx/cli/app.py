@@ -24,6 +24,7 @@ app = typer.Typer(
 )
 
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
+_THREAD_TURN_S = 0.0005
 
 Model = Annotated[
     str, typer.Option(help="fast, unet48, a model file, or a .py file that builds one.")
@@ -341,4 +342,6 @@ def main() -> None:
     # Importing torch makes a million lasting objects, which the usual threshold would walk often.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    # After each layer of a network, a thread would wait up to 5 ms for another's Python code.
+    sys.setswitchinterval(_THREAD_TURN_S)
     exit_on_user_error(app)
