@@ -85,6 +85,7 @@ def test_with_a_row_for_each_visit_later_rows_are_outcomes_and_not_baselines(tmp
     )
     patients = read_patients(tmp_path / "t.csv")
     assert (patients.problems == "").tolist() == [True, False, True, False]
+    assert "came after surgery" in patients.problems[1]
     for months, letters in ((3, 66), (6, 70)):
         seen = patients.seen_at(months)
         assert seen[["baseline_letters", "observed"]].to_numpy().tolist() == [[50, letters]]

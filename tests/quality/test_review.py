@@ -41,7 +41,9 @@ def test_one_bad_slice_is_named_and_the_rest_are_measured(hole):
     assert any("blank. (slice 0)" in reason for reason in result.review.reasons)
 
 
-@pytest.mark.parametrize(("blur_px", "noise", "cause"), [(0, 150, "noisy"), (6, 40, "blurred"), (9, 3, "blurred")])
+@pytest.mark.parametrize(
+    ("blur_px", "noise", "cause"), [(0, 150, "noisy"), (6, 40, "blurred"), (9, 3, "blurred")]
+)
 def test_a_spoilt_scan_is_flagged_with_its_cause(b_scan, blur_px, noise, cause):
     spoilt = ndimage.gaussian_filter(b_scan * 1.0, blur_px) + np.random.default_rng(0).normal(
         0, noise, b_scan.shape

@@ -27,6 +27,7 @@ from napari_ohx.study.visit_times import DAYS_IN_A_MONTH, is_after_surgery, visi
 _BASELINE = "baseline_letters"
 _OBSERVED = "observed_letters"
 _SCAN_COLUMNS = ("status", "hole_present", "hole_state", "review_state")
+_NO_BASELINE = "This visit came after surgery, and a forecast needs the acuity before it."
 _NOT_CLOSED = "This eye's hole is open after surgery, so its outcomes are left out of the scores. "
 
 
@@ -92,11 +93,13 @@ def read_patients(
     PatientTable
     """
     columns = _Columns(_read(path), path, scale)
+    cells_of = {name: columns.input_cells(name) for name in INPUTS}
     inputs = {}
     problems = columns.blank()
-    for name in INPUTS:
-        inputs[name], reasons = _parse(columns.input_cells(name), name)
+    for name, cells in cells_of.items():
+        inputs[name], reasons = _parse(cells, name)
         problems += reasons
+    problems[columns.is_after_surgery & (cells_of[_BASELINE] == "")] = _NO_BASELINE
     ineligible = columns.ineligible()
     problems = np.where(ineligible != "", ineligible, problems)
     inputs[_BASELINE][problems != ""] = np.nan
@@ -138,6 +141,7 @@ class _Columns:
         self._scale = scale
         self._titles = {column_key(title): title for title in table.columns}
         self._visits = self._fact(VISIT)
+        self.is_after_surgery = np.array(list(map(is_after_surgery, self._visits)))
         subjects = self._fact(SUBJECT)
         if any(self._visits):
             subjects = self._first_known([subjects, self._cells(ID_COLUMN)])
@@ -178,11 +182,10 @@ class _Columns:
 
     def not_closed(self) -> np.ndarray:
         """Say, for each row, whether any scan of its eye shows a hole after surgery."""
-        cells = zip(self._cells("hole_present"), self._cells("hole_state"), strict=True)
+        present, states = self._cells("hole_present"), self._cells("hole_state")
+        rows = np.flatnonzero(self.is_after_surgery & (self.eyes != ""))
         eyes = {
-            eye
-            for eye, visit, (present, state) in zip(self.eyes, self._visits, cells, strict=True)
-            if eye and is_after_surgery(visit) and (is_yes(present) or state.lower() == "open")
+            self.eyes[row] for row in rows if is_yes(present[row]) or states[row].lower() == "open"
         }
         return pd.Series(self.eyes).isin(eyes).to_numpy()
 
