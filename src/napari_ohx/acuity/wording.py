@@ -100,10 +100,10 @@ def details(outlook: Outlook) -> list[str]:
     return [
         today(outlook),
         *chances(outlook),
+        *closure(outlook),
         recovery(outlook),
         contributions(outlook),
         *basis(outlook),
-        *closure(outlook),
     ]
 
 
