@@ -1,12 +1,16 @@
-"""Testing a trained CBR-Tiny on the paper's patients."""
+"""Testing a trained CBR-Tiny on the paper's patients.
+
+python -m training.acuity.cnn_scores tests the shipped one.
+"""
 
 import numpy as np
 import pandas as pd
 
 from napari_ohx.acuity.logistic import FROM_SCAN
-from napari_ohx.acuity.scan_network import CbrTiny, read_scan
+from napari_ohx.acuity.scan_network import CbrTiny, read_scan, trained_network
 from napari_ohx.acuity.validation import auroc
-from training.acuity.records import RIM_UM, hole_and_rim, segmented_scans
+from napari_ohx.terminal import exit_on_user_error
+from training.acuity.records import RIM_UM, hole_and_rim, read_records, segmented_scans
 
 _RESAMPLES = 2000
 
@@ -44,3 +48,12 @@ def describe_test(patients: pd.DataFrame) -> str:
         f"in {patients.area_share.mean():.1%} of the scan, and its peak in "
         f"{patients.peaks_inside.mean():.0%} of scans."
     )
+
+
+def main() -> None:
+    cohort, _ = read_records()
+    print(describe_test(read_cohort(trained_network(), cohort)))
+
+
+if __name__ == "__main__":
+    exit_on_user_error(main)
