@@ -5,7 +5,7 @@ import unicodedata
 
 MICROMETRES = "[μu]m|microns?"
 
-_NUMBER = r"[+-]?\d*\.?\d+(?:e[+-]?\d+)?"
+_NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
 _THOUSANDS_MARK = re.compile(r"^([1-9])[. '](?=\d{3}(?![\de]))")
 
 

@@ -66,7 +66,17 @@ def test_scales_round_trip(letters):
 
 @pytest.mark.parametrize(
     "text",
-    ["1200", "1,200", "1.200 µm", "1\u202f200", "1,200.0", "\uff11200", "1.200E+03", "1,200 mm"],
+    [
+        "1200",
+        "1,200",
+        "1.200 µm",
+        "1\u202f200",
+        "1,200.0",
+        "\uff11200",
+        "1200.",
+        "1.200E+03",
+        "1,200 mm",
+    ],
 )
 def test_a_wide_hole_however_it_is_written(text):
     assert parse_input("mld_um", text) == 1200
