@@ -76,7 +76,8 @@ def test_a_batch_as_a_gpu_gets_it_gives_each_slice_its_own_result(b_scan, health
     predictor = load_predictor(find_model("fast"), "cpu", torch.float32)
     stacks = [[GriddedSlice(scan).z_scores] * 3 for scan in (b_scan, np.roll(healthy, 80, axis=0))]
     together = predictor.predict(stacks)
-    for batched, alone in zip(together, predictor.predict(stacks), strict=True):
+    for batched, stack in zip(together, stacks, strict=True):
+        (alone,) = predictor.predict([stack])
         assert (batched.top, batched.bottom) == (alone.top, alone.bottom)
         differs = (batched.fine.argmax(dim=0) == 1) != (alone.fine.argmax(dim=0) == 1)
         assert differs.sum() < 30
