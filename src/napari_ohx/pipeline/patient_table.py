@@ -1,6 +1,6 @@
 """Reading a table of patients. A bad row gets its reason, and spoils no other."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -163,7 +163,7 @@ class _Columns:
             return self._input_acuities(name)
         if name == TWO_WEEKS:
             in_rows = self._acuities_in_rows(recorded_acuity.TWO_WEEKS_DAYS)
-            return self._first_known([self._input_acuities(name), *in_rows])
+            return self._first_known([self._input_acuities(name), in_rows])
         if name == "mld_um":
             typed = self._cells(TYPED_MLD)
             return np.where(typed != "", typed, self._first_known(list(map(self._cells, named))))
@@ -178,7 +178,7 @@ class _Columns:
         days = months * DAYS_IN_A_MONTH
         titles = [title for key, title in self._titles.items() if key != _OBSERVED]
         in_columns = map(self._acuities, recorded_acuity.titles_near(titles, days))
-        return self._first_known([*in_columns, *self._acuities_in_rows(days)])
+        return self._first_known([*in_columns, self._acuities_in_rows(days)])
 
     def not_closed(self) -> np.ndarray:
         """Say, for each row, whether any scan of its eye shows a hole after surgery."""
@@ -226,15 +226,19 @@ class _Columns:
                 found[rows] = acuities[title][rows]
         return found
 
-    def _acuities_in_rows(self, planned_days: float) -> Iterator[np.ndarray]:
-        """Give each row the acuity in its eye's row for a planned visit. The best comes first."""
-        for visit in visits_near(pd.unique(self._visits), planned_days):
-            is_then = (self._visits == visit) & (self.eyes != "")
-            for title in recorded_acuity.titles_for(self.table.columns, ""):
-                cells = self._acuities(title)
-                rows = np.flatnonzero(is_then & (cells != ""))
-                by_eye = dict(zip(self.eyes[rows], cells[rows], strict=True))
-                yield np.array([by_eye.get(eye, "") for eye in self.eyes], object)
+    def _acuities_in_rows(self, planned_days: float) -> np.ndarray:
+        """Give each row the acuity in its eye's row that is nearest to a planned visit."""
+        visits = visits_near(pd.unique(self._visits), planned_days)
+        if not visits:
+            return self.blank()
+        columns = list(map(self._acuities, recorded_acuity.titles_for(self.table.columns, "")))
+        by_eye: dict[str, str] = {}
+        for visit in reversed(visits):  # the best is written last
+            rows_then = np.flatnonzero(self._visits == visit)
+            for cells in reversed(columns):
+                rows = rows_then[(cells[rows_then] != "") & (self.eyes[rows_then] != "")]
+                by_eye.update(zip(self.eyes[rows], cells[rows], strict=True))
+        return _mapped(self.eyes, lambda eye: by_eye.get(eye, ""))
 
     def _acuities(self, title: str) -> np.ndarray:
         """Return a column's known cells, with a scale written into each bare number."""
